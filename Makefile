@@ -2,9 +2,9 @@
 
 CONDA ?= $(firstword $(shell for c in micromamba mamba conda; do command -v $$c; done; true) $(MAMBA_EXE) $(CONDA_EXE))
 
-.PHONY: test demo lab bench lint crds tools
+.PHONY: test demo lab bench fuzz lint crds tools
 
-test: tools .lab/bin/docker-registry
+test: tools .lab/bin/docker-registry .lab/bin/promtool
 	cargo test --workspace --locked
 
 demo: tools
@@ -18,6 +18,13 @@ lab: tools
 bench: tools
 	cargo build --locked --release --package landfall
 	@LANDFALL="$${LANDFALL:-$${CARGO_TARGET_DIR:-target}/release/landfall}" cargo run --quiet --locked --bin lab -- bench
+
+# Needs cargo-fuzz. It starts from the lines of fuzz/inputs.txt.
+SECONDS ?= 300
+fuzz:
+	mkdir -p fuzz/corpus/parsers
+	awk '{ gsub(/<LF>/, "\n"); file = "fuzz/corpus/parsers/" NR; printf "%s", $$0 > file; close(file) }' fuzz/inputs.txt
+	cargo fuzz run --dev --sanitizer none --features libfuzzer parsers -- -max_total_time=$(SECONDS) -timeout=5
 
 lint:
 	cargo fmt --all --check
@@ -36,5 +43,5 @@ tools: .lab/environment.yml
 	"$(CONDA)" env create --quiet --yes --prefix "$(CURDIR)/.lab" --file environment.yml
 	cp environment.yml $@
 
-.lab/bin/docker-registry: .lab/environment.yml
-	e2e/install-distribution "$(CURDIR)/.lab" "$(CONDA)"
+.lab/bin/docker-registry .lab/bin/promtool: .lab/environment.yml
+	e2e/install-program $(@F) "$(CURDIR)/.lab" "$(CONDA)"

@@ -12,6 +12,8 @@ dependencies:
   - kubernetes-helm=4
   - kubernetes-server=1.34
   - kustomize=5
+  - lua=5.1
   - openssh
   - openssl>=3.4
+  - prometheus
   - redis-server

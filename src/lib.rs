@@ -17,6 +17,8 @@ pub mod registry;
 pub mod render;
 pub mod schedule;
 mod task;
+pub mod telemetry;
+pub mod term;
 mod tls;
 mod weak_map;
 pub mod webhook;

@@ -1,6 +1,30 @@
-# The namespace of Argo CD and its Applications. Policies and pull Secrets go there too.
-# It is the only namespace in which landfall has any rights.
+# The namespace of Argo CD. It is always watched. A policy and its Secrets go into its Application's namespace.
 argocdNamespace: argocd
+# More namespaces with Applications, each of which gets a Role. ["*"] is all, with a ClusterRole.
+applicationNamespaces: []
+
+# Of each Deployment. One leads and the others stand by; all take webhooks.
+replicas: 1
+leaderElection:
+  enabled: true
+  # How long a standby waits for a leader that has fallen silent.
+  leaseSeconds: 15
+# One more Deployment for each name, for the policies that have it in shardLabel. The first takes all others.
+shards: []
+shardLabel: landfall.dev/shard
+
+podDisruptionBudget:
+  enabled: true
+
+networkPolicy:
+  enabled: false
+  # Who may reach the metrics port, beside landfall's own Pods. By default, any Pod in the cluster.
+  metricsFrom:
+    - namespaceSelector: {}
+  # Who may send webhooks. If empty, anyone.
+  webhookFrom: []
+  # Rules for the API server, registries, git servers and a trace collector. DNS is added. If empty, all is allowed.
+  egress: []
 
 image:
   # Build it from the Dockerfile, and push it where the cluster can pull it.
@@ -60,6 +84,8 @@ webhook:
 
 # A level such as debug, or a filter such as info,landfall=debug. By default, info.
 log: ""
+# json or text. By default, json.
+logFormat: ""
 
 crds:
   # Install the CRD, and upgrade it with the chart.
@@ -69,7 +95,7 @@ crds:
 
 rbac:
   create: true
-  # The only Secrets that landfall may read. If empty, it may read any in argocdNamespace by name.
+  # The only Secrets that landfall may read. If empty, it may read any in the watched namespaces by name.
   secretNames: []
   # Let renders and git write-back use Argo CD's repository Secrets, which needs the right to list Secrets.
   # Without it, and with secretNames, a policy for a private repository needs writeBack.git.secretRef, or
@@ -82,9 +108,21 @@ serviceAccount:
   name: ""
   annotations: {}
 
-# Serves /healthz and /readyz.
 metrics:
+  # Serves /metrics, /healthz and /readyz.
   port: 8080
+  # These two need the Prometheus Operator. Give them the labels by which your Prometheus selects.
+  serviceMonitor:
+    enabled: false
+    interval: ""
+    labels: {}
+  alerts:
+    enabled: false
+    labels: {}
+  # A ConfigMap for Grafana's dashboard sidecar.
+  dashboard:
+    enabled: false
+    labels: {grafana_dashboard: "1"}
 
 # The limit leaves room for config.limits.renders (3) renderers of renderMemoryBytes (512Mi) each.
 resources:
@@ -111,7 +149,7 @@ priorityClassName: ""
 nodeSelector: {}
 tolerations: []
 affinity: {}
-# For example HTTPS_PROXY.
+# For example HTTPS_PROXY, or OTEL_EXPORTER_OTLP_ENDPOINT for traces.
 extraEnv: []
 # For example the files of caFile and clientCertFile.
 extraVolumes: []

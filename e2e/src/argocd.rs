@@ -31,10 +31,14 @@ pub fn isolate_real_argocd() -> Result<()> {
     bail!("ARGOCD needs Linux, unshare and ip, for a network namespace: {error}")
 }
 
+pub fn crds() -> PathBuf {
+    let given = std::env::var_os("ARGOCD_CRDS").filter(|path| !path.is_empty());
+    project("").join(given.unwrap_or("e2e/fixtures/argocd-crds.yaml".into()))
+}
+
 /// The CRDs, the namespace, the settings, and logins to Gitea over HTTP and SSH.
 pub async fn install(programs: &Programs, cluster: &Cluster, gitea: &Gitea) -> Result<()> {
-    let crds = std::env::var_os("ARGOCD_CRDS").filter(|path| !path.is_empty());
-    cluster.install_crds(&project("").join(crds.unwrap_or("e2e/fixtures/argocd-crds.yaml".into()))).await?;
+    cluster.install_crds(&crds()).await?;
     cluster.install_crds(&project("e2e/fixtures/run-service-crd.yaml")).await?;
     cluster.apply(include_str!("../fixtures/argocd.yaml")).await?;
 
@@ -48,6 +52,13 @@ pub async fn install(programs: &Programs, cluster: &Cluster, gitea: &Gitea) -> R
     let settings = |name: &str, data: Value| {
         object("ConfigMap", name, json!({ "app.kubernetes.io/part-of": "argocd" }), "data", data)
     };
+    let health = std::fs::read_to_string(project("charts/landfall/files/health.lua"))?;
+    let health =
+        json!({ "data": { "resource.customizations.health.landfall.dev_ImageUpdatePolicy": health } });
+    cluster
+        .api("v1", "ConfigMap", NAMESPACE)
+        .patch("argocd-cm", &Default::default(), &kube::api::Patch::Merge(health))
+        .await?;
     let ssh_url = gitea.ssh_url("");
     let objects = [
         login(

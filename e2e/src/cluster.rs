@@ -1,23 +1,27 @@
 //! A real control plane: etcd, kube-apiserver and kube-controller-manager. It has no node.
 
 use std::hash::{BuildHasher, RandomState};
+use std::sync::Arc;
 
 use anyhow::{Context, Result};
+use k8s_openapi::api::core::v1::ServiceAccount;
 use kube::api::{ApiResource, DynamicObject, GroupVersionKind, ListParams, Patch, PatchParams};
 use kube::config::{KubeConfigOptions, Kubeconfig};
 use kube::{Api, Client, Config};
 use serde_json::{Value, json};
+use tokio::process::{Child, Command};
 
+use crate::process::lines_with;
 use crate::{NAMESPACE, Programs, documents, eventually};
 
-/// Records each request of landfall's ServiceAccount, so that tests can count its writes.
+/// Records each request of a ServiceAccount, which only landfall uses, so that tests can count its writes.
 const AUDIT_POLICY: &str = "
 apiVersion: audit.k8s.io/v1
 kind: Policy
 omitStages: [RequestReceived, ResponseStarted]
 rules:
-  - {level: Request, userGroups: ['system:serviceaccounts:landfall'], resources: [{group: argoproj.io}, {group: events.k8s.io}]}
-  - {level: Metadata, userGroups: ['system:serviceaccounts:landfall']}
+  - {level: Request, userGroups: ['system:serviceaccounts'], resources: [{group: argoproj.io}, {group: events.k8s.io}]}
+  - {level: Metadata, userGroups: ['system:serviceaccounts']}
 ";
 
 #[derive(Clone)]
@@ -26,13 +30,16 @@ pub struct Cluster {
     pub client: Client,
     programs: Programs,
     server: String,
+    /// The API server, and how it is started.
+    api_server: Arc<tokio::sync::Mutex<(Child, Command)>>,
 }
 
 impl Cluster {
     pub async fn start(programs: &Programs) -> Result<Self> {
         let etcd = start_etcd(programs)?;
         let token = format!("{:x}{:x}", RandomState::new().hash_one(0), RandomState::new().hash_one(1));
-        let server = start_api_server(programs, &etcd, &token).await?;
+        let (server, mut command) = api_server(programs, &etcd, &token).await?;
+        let api_server = Arc::new((programs.spawn("kube-apiserver", &mut command)?, command).into());
         let kubeconfig = write_kubeconfig(programs, "kubeconfig", &server, &token)?;
         let connect = || async {
             let config = Kubeconfig::read_from(&kubeconfig)?;
@@ -56,7 +63,30 @@ impl Cluster {
         ]);
         manager.arg("--controllers=deployment,replicaset,job,garbagecollector,serviceaccount,namespace");
         programs.spawn("kube-controller-manager", &mut manager)?;
-        Ok(Self { client, programs: programs.clone(), server })
+        Ok(Self { client, programs: programs.clone(), server, api_server })
+    }
+
+    /// Kills the API server, and starts it again after `meanwhile`.
+    pub async fn restart_api_server(&self, meanwhile: impl Future<Output = Result<()>>) -> Result<()> {
+        let (process, command) = &mut *self.api_server.lock().await;
+        process.kill().await?;
+        let outcome = meanwhile.await;
+        *process = self.programs.spawn("kube-apiserver", command)?;
+        let ready = || async {
+            Ok(self
+                .client
+                .request_text(kube::core::Request::new("").get("readyz", &Default::default())?)
+                .await?)
+        };
+        eventually("the API server", ready).await.and(outcome)
+    }
+
+    pub async fn token(&self, namespace: &str, account: &str) -> Result<String> {
+        let request =
+            serde_json::from_value(json!({ "spec": { "audiences": [], "expirationSeconds": 30 * 86_400 } }))?;
+        let accounts = Api::<ServiceAccount>::namespaced(self.client.clone(), namespace);
+        let issued = accounts.create_token_request(account, &Default::default(), &request).await?;
+        serde_json::from_value(json!(issued)["status"]["token"].take()).context("no token")
     }
 
     /// Writes a kubeconfig for another user, and returns its path.
@@ -111,9 +141,10 @@ impl Cluster {
         eventually("the CRDs", established).await.map(drop)
     }
 
-    /// The requests that landfall has made, as the API server's audit log has them.
-    pub fn audit(&self) -> Vec<Value> {
-        self.programs.log("audit").lines().filter_map(|line| serde_json::from_str(line).ok()).collect()
+    /// The requests that landfall has made, as the API server's audit log has them, whose line has `text`.
+    pub fn audit(&self, text: &str) -> Vec<Value> {
+        let lines = lines_with(&self.programs.log_path("audit"), text);
+        lines.iter().filter_map(|line| serde_json::from_str(line).ok()).collect()
     }
 }
 
@@ -130,7 +161,8 @@ fn start_etcd(programs: &Programs) -> Result<String> {
     Ok(clients)
 }
 
-async fn start_api_server(programs: &Programs, etcd: &str, token: &str) -> Result<String> {
+/// Its URL, and the command that starts it.
+async fn api_server(programs: &Programs, etcd: &str, token: &str) -> Result<(String, Command)> {
     let key = ["ecparam", "-name", "prime256v1", "-genkey", "-noout", "-out", "sa.key"];
     Programs::run(programs.command("openssl").args(key)).await?;
     programs.write("tokens.csv", format!("{token},admin,admin,system:masters\n"))?;
@@ -158,9 +190,9 @@ async fn start_api_server(programs: &Programs, etcd: &str, token: &str) -> Resul
         "--service-cluster-ip-range=127.200.0.0/16",
         "--audit-policy-file=audit.yaml",
         "--audit-log-path=logs/audit.log",
+        "--audit-log-maxsize=100000",
     ]);
-    programs.spawn("kube-apiserver", &mut command)?;
-    Ok(server)
+    Ok((server, command))
 }
 
 fn write_kubeconfig(programs: &Programs, name: &str, server: &str, token: &str) -> Result<String> {

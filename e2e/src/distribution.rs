@@ -14,6 +14,7 @@ const PASSWORD_HASH: &str = "$2b$04$mKYRWt8CVWuMCfNMlbFR7.8vnYUNMjUFccM6FF6In/Td
 pub struct Distribution {
     /// `127.0.0.1:<port>`
     pub address: String,
+    authority: Vec<u8>,
     _process: Child,
 }
 
@@ -37,11 +38,11 @@ impl Distribution {
         let process = programs.spawn(&name, &mut command)?;
         let listening = || async { Ok(TcpStream::connect(&address).await?) };
         eventually("Distribution", listening).await.with_context(|| programs.last_words(&name))?;
-        Ok(Self { address, _process: process })
+        Ok(Self { address, authority: programs.read("tls/authority.crt")?.into(), _process: process })
     }
 
     /// For an instance without TLS.
     pub fn pusher(&self) -> Pusher {
-        Pusher { address: self.address.clone(), authority: None }
+        Pusher { address: self.address.clone(), is_tls: false, authority: self.authority.clone() }
     }
 }

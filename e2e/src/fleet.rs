@@ -17,9 +17,13 @@ pub struct Member {
     pub path: String,
     /// Each runs 1.0.0, and has the alias `i<index>` and the key `i<index>.tag`.
     pub images: Vec<String>,
+    /// Whether the Application sets those keys.
+    pub has_parameters: bool,
     /// Merged into each image of the policy, and into its spec.
     pub image: Value,
     pub spec: Value,
+    /// Of the policy.
+    pub labels: Value,
 }
 
 impl Member {
@@ -31,8 +35,10 @@ impl Member {
             repo_url: repo_url.into(),
             path: "chart".into(),
             images,
+            has_parameters: true,
             image: json!({}),
             spec,
+            labels: json!({}),
         }
     }
 
@@ -40,9 +46,10 @@ impl Member {
         json!({ "name": self.name, "namespace": self.namespace, "annotations": { "argocd.argoproj.io/skip-reconcile": "true" } })
     }
 
-    fn application(&self) -> Value {
-        let parameters =
-            (0..self.images.len()).map(|index| json!({ "name": format!("i{index}.tag"), "value": "1.0.0" }));
+    pub fn application(&self) -> Value {
+        let parameters = (0..self.images.len())
+            .filter(|_| self.has_parameters)
+            .map(|index| json!({ "name": format!("i{index}.tag"), "value": "1.0.0" }));
         let source = json!({
             "repoURL": self.repo_url, "path": self.path, "targetRevision": "main", "helm": { "parameters": parameters.collect::<Vec<_>>() },
         });
@@ -61,7 +68,7 @@ impl Member {
         })
     }
 
-    fn policy(&self) -> Value {
+    pub fn policy(&self) -> Value {
         let image = |(index, repository)| {
             let mut image = json!({ "alias": format!("i{index}"), "repository": repository, "target": { "helm": { "tag": format!("i{index}.tag") } } });
             json_patch::merge(&mut image, &self.image);
@@ -71,7 +78,8 @@ impl Member {
         let mut spec =
             json!({ "applicationRef": { "name": self.name }, "preflight": "Disabled", "images": images });
         json_patch::merge(&mut spec, &self.spec);
-        json!({ "apiVersion": "landfall.dev/v1alpha1", "kind": "ImageUpdatePolicy", "metadata": self.metadata(), "spec": spec })
+        let metadata = json!({ "name": self.name, "namespace": self.namespace, "labels": self.labels });
+        json!({ "apiVersion": "landfall.dev/v1alpha1", "kind": "ImageUpdatePolicy", "metadata": metadata, "spec": spec })
     }
 }
 

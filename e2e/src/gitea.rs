@@ -35,6 +35,11 @@ impl Gitea {
             ssh_key(programs, &format!("host-{kind}"), &["-t", kind]).await?;
         }
         let home = programs.dir().join(name);
+        // Each of Gitea's hooks starts its whole binary. `update` has nothing to do for a branch, and is left out.
+        for hook in ["pre-receive", "post-receive"] {
+            programs
+                .script(&format!("{name}/hooks/{hook}"), &format!(r#"exec "$GIT_DIR/hooks/{hook}" "$@""#))?;
+        }
         let config = config(&home, scheme, [port, ssh_port], &certificates.server);
         let config = programs.write(&format!("{name}/app.ini"), config)?;
         let gitea = |arguments: &[&str]| {
@@ -53,10 +58,10 @@ impl Gitea {
         programs.spawn(name, &mut gitea(&["web"]))?;
 
         let address = format!("127.0.0.1:{port}");
-        let authority = tls.then(|| std::fs::read(&certificates.authority.certificate)).transpose()?;
+        let authority = std::fs::read(&certificates.authority.certificate)?;
         let gitea = Self {
             url: format!("{scheme}://{address}"),
-            pusher: Pusher { address: address.clone(), authority },
+            pusher: Pusher { address: address.clone(), is_tls: tls, authority },
             address,
             ssh_port,
             name,
@@ -158,9 +163,12 @@ impl Gitea {
 
     /// How many requests of landfall's have had `text` in their method and address.
     pub fn requests(&self, text: &str) -> usize {
-        let log = self.home().join("log/access.log");
-        let log = std::fs::read_to_string(log).unwrap_or_default();
-        log.lines().filter(|line| line.contains(text) && line.contains("landfall/")).count()
+        self.access_log(text).iter().filter(|line| line.contains("landfall/")).count()
+    }
+
+    /// Anyone's requests that have `text`.
+    pub fn access_log(&self, text: &str) -> Vec<String> {
+        crate::process::lines_with(&self.home().join("log/access.log"), text)
     }
 }
 
@@ -219,6 +227,8 @@ DISABLE_REGISTRATION = true
 [repository]
 ENABLE_PUSH_CREATE_ORG = true
 DEFAULT_PUSH_CREATE_PRIVATE = false
+[git.config]
+core.hooksPath = {home}/hooks
 [webhook]
 ALLOWED_HOST_LIST = loopback
 [cron.update_checker]
@@ -229,6 +239,7 @@ ENABLED = false
 ISSUE_INDEXER_TYPE = db
 [log]
 LEVEL = Info
+LOG_ROTATE = false
 ROOT_PATH = {home}/log
 logger.router.MODE =
 logger.access.MODE = file

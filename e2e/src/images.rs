@@ -31,8 +31,9 @@ impl Default for Image {
 /// Pushes to one registry, as `USER`.
 pub struct Pusher {
     pub address: String,
-    /// In PEM form, if the registry speaks TLS.
-    pub authority: Option<Vec<u8>>,
+    pub is_tls: bool,
+    /// The lab's, in PEM form. Without one, each client would load all of the system's.
+    pub authority: Vec<u8>,
 }
 
 impl Pusher {
@@ -72,12 +73,13 @@ impl Pusher {
     }
 
     async fn client(&self, path: &str, tag: &str) -> Result<(Client, Reference)> {
-        let client = Client::try_from(match self.authority.clone() {
-            Some(data) => ClientConfig {
-                extra_root_certificates: vec![Certificate { encoding: CertificateEncoding::Pem, data }],
-                ..ClientConfig::default()
-            },
-            None => ClientConfig { protocol: ClientProtocol::Http, ..ClientConfig::default() },
+        let client = Client::try_from(ClientConfig {
+            protocol: if self.is_tls { ClientProtocol::Https } else { ClientProtocol::Http },
+            tls_certs_only: vec![Certificate {
+                encoding: CertificateEncoding::Pem,
+                data: self.authority.clone(),
+            }],
+            ..ClientConfig::default()
         })?;
         let tagged = Reference::with_tag(self.address.clone(), path.into(), tag.into());
         client.auth(&tagged, &login(), oci_client::RegistryOperation::Push).await?;

@@ -18,9 +18,11 @@ mod images;
 mod operator;
 mod pod;
 mod process;
+mod release;
 mod repository;
 mod scenario;
 mod stand_in;
+mod usage;
 mod wait;
 
 use std::path::{Path, PathBuf};
@@ -30,18 +32,20 @@ use anyhow::Result;
 use tokio::sync::OnceCell;
 use tokio::task::JoinSet;
 
-pub use argocd::{isolate_real_argocd, real as real_argocd};
+pub use argocd::{crds as argocd_crds, isolate_real_argocd, real as real_argocd};
 pub use certificates::{Certificates, Pair};
 pub use cluster::Cluster;
 pub use distribution::Distribution;
 pub use gitea::{Gitea, PASSWORD, USER, ssh_key};
 pub use images::{Image, Pusher, REGISTRY};
-pub use operator::{Operator, WEBHOOK_SECRET};
-pub use process::{Cleanup, Programs};
+pub use operator::{Operator, plain_http};
+pub use process::{Cleanup, Programs, lines_with};
+pub use release::{Release, WEBHOOK_SECRET};
 pub use repository::Repository;
 pub use scenario::Scenario;
 pub use stand_in::pods::Failing;
-pub use stand_in::{forges, git_proxy};
+pub use stand_in::{collector, forges, git_proxy, oversized};
+pub use usage::Usage;
 pub use wait::eventually;
 
 /// The namespace of Argo CD, the Applications and the policies.
@@ -54,6 +58,8 @@ pub struct Lab {
     pub certificates: Certificates,
     pub failing: Failing,
     pub programs: Programs,
+    /// Where landfall looks for `distribution.example.com`, over TLS and with a client certificate.
+    pub distribution_port: u16,
     tls_gitea: OnceCell<Gitea>,
     stand_ins: JoinSet<()>,
 }
@@ -75,7 +81,13 @@ impl Lab {
         let (cluster, gitea) =
             tokio::try_join!(Cluster::start(&programs), Gitea::start(&programs, &certificates, false))?;
         argocd::install(&programs, &cluster, &gitea).await?;
-        let operator = Operator::install(&programs, &cluster, &gitea, &certificates).await?;
+        let distribution_port = programs.free_port();
+        let values = release::values(&programs, &gitea, &certificates, distribution_port);
+        let [operator] = Release::install(&programs, &cluster, &certificates, "landfall", &values)
+            .await?
+            .pods(None)
+            .await?;
+        operator.start().await?;
         Ok(Self {
             cluster,
             gitea,
@@ -83,9 +95,19 @@ impl Lab {
             certificates,
             failing: Failing::default(),
             programs,
+            distribution_port,
             tls_gitea: OnceCell::new(),
             stand_ins: JoinSet::new(),
         })
+    }
+
+    /// Another release in the namespace `name`, with `more` merged into the lab's values.
+    pub async fn release(&self, name: &str, more: &serde_json::Value) -> Result<Release> {
+        let mut values =
+            release::values(&self.programs, &self.gitea, &self.certificates, self.distribution_port);
+        values["crds"] = serde_json::json!({ "install": false });
+        json_patch::merge(&mut values, more);
+        Release::install(&self.programs, &self.cluster, &self.certificates, name, &values).await
     }
 
     /// A second Gitea, which speaks only TLS. It starts when it is first asked for.

@@ -1,77 +1,68 @@
-//! landfall, installed by `helm install` and then run as the kubelet would run its Pod: with the chart's
-//! arguments, its mounted files and its ServiceAccount's token. Only the listening addresses are the lab's.
+//! One of the chart's Pods, run as the kubelet would run it: with its arguments, its variables, its mounted
+//! files and its ServiceAccount's token. Only the listening addresses are the lab's.
 
 use std::ffi::OsString;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 use tokio::process::{Child, Command};
 use tokio::sync::Mutex;
 
-use crate::{Certificates, Cluster, Gitea, Programs, REGISTRY, eventually, pod, project};
+use crate::{Cluster, Programs, Usage, WEBHOOK_SECRET, eventually, pod};
 
-const RELEASE: &str = "landfall";
-/// Of the senders `generic`, `gitea` and `distribution`.
-pub const WEBHOOK_SECRET: &str = "lab-marker-webhook";
-
+/// It is killed when dropped.
 pub struct Operator {
     programs: Programs,
+    /// The Pod's.
+    pub name: String,
     /// The container's, with the lab's paths and addresses.
     pub arguments: Vec<String>,
+    /// A shell script that ends in `exec "$@"`, to run it by.
+    pub wrapper: Option<String>,
     pub kubeconfig: String,
     /// `http://127.0.0.1:<port>`
     pub probes: String,
     /// `https://127.0.0.1:<port>/webhook`
     pub webhooks: String,
-    /// Where it looks for `distribution.example.com`, over TLS and with a client certificate.
-    pub distribution_port: u16,
-    pod: Value,
+    pub pod: Value,
     path: OsString,
     process: Mutex<Option<Child>>,
 }
 
 impl Operator {
-    pub async fn install(
-        programs: &Programs,
-        cluster: &Cluster,
-        gitea: &Gitea,
-        certificates: &Certificates,
-    ) -> Result<Self> {
-        cluster.apply(&prerequisites(certificates)?).await?;
-        let distribution_port = programs.free_port();
-        let values = values(programs, gitea, certificates, distribution_port);
-        let values = programs.write("values.yaml", values.to_string())?;
-        let mut helm = programs.command("helm");
-        helm.args(["install", RELEASE, "--namespace", RELEASE, "--values", &values])
-            .arg(project("charts/landfall"));
-        Programs::run(&mut helm).await?;
-
-        let pod = || async { cluster.list("v1", "Pod", RELEASE).await?.pop().context("it has no Pod") };
-        let pod = eventually("the chart's Deployment", pod).await?;
-        let account = pod["spec"]["serviceAccountName"].as_str().context("the Pod has no ServiceAccount")?;
-        let token =
-            cluster.kubectl(&["create", "token", account, "--namespace", RELEASE, "--duration=720h"]).await?;
+    pub async fn of_pod(programs: &Programs, cluster: &Cluster, pod: Value) -> Result<Self> {
+        let field = |pointer: &str| {
+            pod.pointer(pointer).and_then(Value::as_str).with_context(|| format!("the Pod has no {pointer}"))
+        };
+        let (name, namespace) = (field("/metadata/name")?, field("/metadata/namespace")?);
+        let token = cluster.token(namespace, field("/spec/serviceAccountName")?).await?;
         let [probes, webhooks] = [(); 2].map(|()| format!("127.0.0.1:{}", programs.free_port()));
         let operator = Self {
             programs: programs.clone(),
+            name: name.into(),
             arguments: pod::arguments(programs, &pod, &[("metrics", &probes), ("webhook", &webhooks)])?,
-            kubeconfig: cluster.kubeconfig("landfall.kubeconfig", token.trim())?,
+            wrapper: None,
+            kubeconfig: cluster.kubeconfig(&format!("{name}.kubeconfig"), &token)?,
             probes: format!("http://{probes}"),
             webhooks: format!("https://{webhooks}/webhook"),
-            distribution_port,
             pod,
             path: programs.path_that_logs("helm")?,
             process: Mutex::default(),
         };
         operator.mount(cluster).await?;
-        operator.start().await?;
         Ok(operator)
     }
 
     /// Brings its mounted files up to date, as the kubelet does now and then.
     pub async fn mount(&self, cluster: &Cluster) -> Result<()> {
         pod::mount(&self.programs, cluster, &self.pod).await
+    }
+
+    /// Where a path in the container is in the lab.
+    pub fn path_of(&self, path: &str) -> PathBuf {
+        pod::mounted(&self.programs, &self.pod, path)
     }
 
     /// The binary, with the ServiceAccount's rights and no arguments.
@@ -95,9 +86,10 @@ impl Operator {
     /// Another operator, with every right, that watches one namespace. `more` is merged into the
     /// configuration. It is killed when dropped.
     pub fn spawn_for(&self, namespace: &str, more: &Value) -> Result<Child> {
-        let mut config = crate::documents(&self.programs.read("pod/etc/landfall/config.yaml")?)?
-            .pop()
-            .context("no configuration")?;
+        let mut config =
+            crate::documents(&std::fs::read_to_string(self.path_of("/etc/landfall/config.yaml"))?)?
+                .pop()
+                .context("no configuration")?;
         json_patch::merge(&mut config, more);
         let config = self.programs.write(&format!("{namespace}/config.yaml"), config.to_string())?;
         let mut command = self.as_user()?;
@@ -112,95 +104,95 @@ impl Operator {
         self.programs.spawn(namespace, command.args(["--scratch-dir", namespace]).kill_on_drop(true))
     }
 
+    pub async fn spawn(&self) -> Result<()> {
+        let mut command = self.programs.command("sh");
+        command.args(["-c", self.wrapper.as_deref().unwrap_or(r#"exec "$@""#), "landfall"]).arg(binary()?);
+        command.args(&self.arguments).envs(pod::variables(&self.pod)).kill_on_drop(true);
+        command.env("KUBECONFIG", &self.kubeconfig).env("PATH", &self.path);
+        *self.process.lock().await = Some(self.programs.spawn(&self.name, &mut command)?);
+        Ok(())
+    }
+
     /// Returns when it is ready.
     pub async fn start(&self) -> Result<()> {
-        *self.process.lock().await =
-            Some(self.programs.spawn(RELEASE, self.command()?.args(&self.arguments))?);
+        self.spawn().await?;
+        self.until_ready().await
+    }
+
+    pub async fn until_ready(&self) -> Result<()> {
         let path = self.pod["spec"]["containers"][0]["readinessProbe"]["httpGet"]["path"].as_str();
         let url = format!("{}{}", self.probes, path.context("the Pod has no readiness probe")?);
         let ready = || Self::probe(&url, 200);
-        eventually("landfall to be ready", ready).await.with_context(|| self.programs.last_words(RELEASE))
+        eventually("landfall to be ready", ready).await.with_context(|| self.programs.last_words(&self.name))
+    }
+
+    pub async fn id(&self) -> Result<u32> {
+        let mut process = self.process.lock().await;
+        let child = process.as_mut().context("landfall is not running")?;
+        child.try_wait()?;
+        child.id().with_context(|| {
+            format!("landfall has ended by itself; {}", self.programs.last_words(&self.name))
+        })
+    }
+
+    /// Sends a signal such as `STOP` or `CONT`.
+    pub async fn signal(&self, signal: &str) -> Result<()> {
+        self.programs.signal(self.id().await?, signal).await
     }
 
     /// Sends a signal such as `KILL` or `TERM`, and waits for the process to end.
     pub async fn stop(&self, signal: &str) -> Result<std::process::ExitStatus> {
-        let mut child = self.process.lock().await.take().context("landfall is not running")?;
-        let id = child.id().context("landfall has ended by itself")?.to_string();
-        Programs::run(self.programs.command("sh").args(["-c", r#"kill -s "$1" "$2""#, "kill", signal, &id]))
-            .await?;
-        Ok(child.wait().await?)
+        self.signal(signal).await?;
+        Ok(self.process.lock().await.take().context("landfall is not running")?.wait().await?)
     }
 
     pub async fn probe(url: &str, expected: u16) -> Result<()> {
-        let status = reqwest::Client::builder().no_proxy().build()?.get(url).send().await?.status();
+        let status = plain_http()?.get(url).send().await?.status();
         ensure!(status == expected, "{url} answers {status}");
         Ok(())
     }
 
-    /// Tells it, as a pipeline would, that a repository has changed.
-    pub async fn hint(&self, http: &reqwest::Client, repository: &str) -> Result<()> {
+    /// Tells it, as a pipeline would, that a repository has changed. Returns how many scans that has started.
+    pub async fn hint(&self, http: &reqwest::Client, repository: &str) -> Result<u64> {
         let request = http.post(format!("{}/generic", self.webhooks)).bearer_auth(WEBHOOK_SECRET);
-        request.json(&json!({ "repository": repository })).send().await?.error_for_status()?;
-        Ok(())
+        let reply = request.json(&json!({ "repository": repository })).send().await?.error_for_status()?;
+        reply.json::<Value>().await?["scans"].as_u64().context("the reply has no scans")
     }
 
-    /// Its resident memory, in MiB.
-    pub async fn memory(&self) -> Result<u64> {
-        let id = self.process.lock().await.as_ref().and_then(Child::id).context("landfall is not running")?;
-        let status = std::fs::read_to_string(format!("/proc/{id}/status"))?;
-        let kibibytes =
-            status.lines().find_map(|line| line.strip_prefix("VmRSS:")?.split_whitespace().next());
-        Ok(kibibytes.context("no VmRSS")?.parse::<u64>()? / 1024)
+    pub async fn metrics(&self) -> Result<String> {
+        Ok(plain_http()?.get(format!("{}/metrics", self.probes)).send().await?.text().await?)
+    }
+
+    /// The sum of the series whose lines start so.
+    pub async fn metric(&self, start: &str) -> Result<f64> {
+        let metrics = self.metrics().await?;
+        let lines = metrics.lines().filter(|line| line.starts_with(start));
+        Ok(lines.filter_map(|line| line.rsplit(' ').next()?.parse::<f64>().ok()).sum())
+    }
+
+    pub async fn until_metric(&self, start: &str, test: impl Fn(f64) -> bool) -> Result<()> {
+        let reached = || async {
+            let value = self.metric(start).await?;
+            ensure!(test(value), "it is {value}");
+            Ok(())
+        };
+        eventually(&format!("{start} of {}", self.name), reached)
+            .await
+            .with_context(|| self.programs.last_words(&self.name))
+    }
+
+    pub async fn usage(&self) -> Result<Usage> {
+        Usage::of(self.id().await?)
     }
 
     pub fn log(&self) -> String {
-        self.programs.log(RELEASE)
+        self.programs.log(&self.name)
     }
 }
 
-/// The namespace, and the Secrets that the chart mounts.
-fn prerequisites(certificates: &Certificates) -> Result<String> {
-    // The Pod Security level `restricted` must admit the chart's Pod.
-    let labels = json!({ "pod-security.kubernetes.io/enforce": "restricted" });
-    let secret = |name: &str, data: Value| json!({ "apiVersion": "v1", "kind": "Secret", "metadata": { "name": name, "namespace": RELEASE }, "stringData": data });
-    let [certificate, key] =
-        [&certificates.server.certificate, &certificates.server.key].map(std::fs::read_to_string);
-    let objects = [
-        json!({ "apiVersion": "v1", "kind": "Namespace", "metadata": { "name": RELEASE, "labels": labels } }),
-        secret("webhook-tls", json!({ "tls.crt": certificate?, "tls.key": key? })),
-        secret(
-            "landfall-webhook",
-            json!({ "generic": WEBHOOK_SECRET, "gitea": WEBHOOK_SECRET, "distribution": WEBHOOK_SECRET }),
-        ),
-    ];
-    Ok(objects.map(|object| object.to_string()).join("\n---\n"))
-}
-
-fn values(programs: &Programs, gitea: &Gitea, certificates: &Certificates, distribution_port: u16) -> Value {
-    let team = |name: &str| json!({ "prefix": name, "secretRef": { "name": format!("team-{name}") } });
-    let registries = json!([
-        // Small pages, so that listings in the lab follow Gitea's `Link` headers.
-        { "host": REGISTRY, "url": gitea.url, "pageSize": 3 },
-        { "host": "teams.example.com", "url": gitea.url, "credentials": [team("red"), team("blue")] },
-        { "host": "mirrored.example.com", "mirror": format!("{REGISTRY}/private") },
-        {
-            "host": "distribution.example.com",
-            "url": format!("https://127.0.0.1:{distribution_port}"),
-            "caFile": certificates.authority.certificate,
-            "clientCertFile": certificates.client.certificate,
-            "clientKeyFile": certificates.client.key,
-        },
-        // Nothing listens at these.
-        { "host": "down.example.com", "url": format!("http://127.0.0.1:{}", programs.free_port()) },
-        { "host": "forbidden.example.com", "url": format!("http://127.0.0.1:{}", programs.free_port()) },
-    ]);
-    // A mistake in a test then reaches no real registry.
-    let hosts = registries.as_array().into_iter().flatten().map(|registry| &registry["host"]);
-    let allowed: Vec<&Value> = hosts.filter(|host| *host != "forbidden.example.com").collect();
-    json!({
-        "config": { "registries": registries, "allowedRegistries": allowed, "git": { "pullRequest": { "provider": "Gitea" } } },
-        "webhook": { "enabled": true, "tls": { "secretName": "webhook-tls" } },
-    })
+/// Without the system's authorities, which take long to load.
+pub fn plain_http() -> Result<reqwest::Client> {
+    Ok(reqwest::Client::builder().no_proxy().tls_certs_only([]).timeout(Duration::from_secs(20)).build()?)
 }
 
 fn binary() -> Result<PathBuf> {

@@ -1,4 +1,4 @@
-//! What the kubelet would do for the chart's Pod: mount its volumes, and pass its arguments.
+//! What the kubelet would do for the chart's Pod: mount its volumes, and pass its arguments and variables.
 
 use std::path::{Path, PathBuf};
 
@@ -14,8 +14,20 @@ fn items(list: &Value) -> &[Value] {
 }
 
 /// Where a path in the container is in the lab.
-fn mounted(programs: &Programs, path: &str) -> PathBuf {
-    programs.dir().join(format!("pod{path}"))
+pub fn mounted(programs: &Programs, pod: &Value, path: &str) -> PathBuf {
+    programs.dir().join(format!("pods/{}{path}", pod["metadata"]["name"].as_str().unwrap_or_default()))
+}
+
+/// The container's variables. The Pod's address is loopback.
+pub fn variables(pod: &Value) -> impl Iterator<Item = (&str, &str)> {
+    items(&pod["spec"]["containers"][0]["env"]).iter().filter_map(move |variable| {
+        let value = match variable["valueFrom"]["fieldRef"]["fieldPath"].as_str() {
+            Some("status.podIP") => "127.0.0.1",
+            Some(field) => field.split('.').fold(pod, |node, key| &node[key]).as_str()?,
+            None => variable["value"].as_str()?,
+        };
+        Some((variable["name"].as_str()?, value))
+    })
 }
 
 /// Writes out the ConfigMaps and Secrets as they are now.
@@ -24,7 +36,7 @@ pub async fn mount(programs: &Programs, cluster: &Cluster, pod: &Value) -> Resul
     for mount in items(&pod["spec"]["containers"][0]["volumeMounts"]) {
         let volume = items(&pod["spec"]["volumes"]).iter().find(|volume| volume["name"] == mount["name"]);
         let volume = volume.context("a mount has no volume")?;
-        let folder = mounted(programs, mount["mountPath"].as_str().context("a mount has no path")?);
+        let folder = mounted(programs, pod, mount["mountPath"].as_str().context("a mount has no path")?);
         std::fs::create_dir_all(&folder)?;
         let (kind, name) =
             match (volume["configMap"]["name"].as_str(), volume["secret"]["secretName"].as_str()) {
@@ -53,7 +65,7 @@ pub fn arguments(programs: &Programs, pod: &Value, addresses: &[(&str, &str)]) -
         if let Some((flag, path)) = argument.split_once('=')
             && mounts().any(|mount| Path::new(path).starts_with(mount))
         {
-            *argument = format!("{flag}={}", mounted(programs, path).display());
+            *argument = format!("{flag}={}", mounted(programs, pod, path).display());
         }
     }
     for (name, address) in addresses {

@@ -98,7 +98,10 @@ impl Programs {
         let (real, log) = (real.with_context(|| missing(&Command::new(program)))?, self.log_path(program));
         let script =
             format!(r#"printf '%s\n' "$$ $1 $2 $3" >> '{}'; exec '{}' "$@""#, log.display(), real.display());
-        self.script(&format!("logged/{program}"), &script)?;
+        // To write it again would fail those that run it now.
+        if !self.dir.join("logged").join(program).exists() {
+            self.script(&format!("logged/{program}"), &script)?;
+        }
         Ok(std::env::join_paths(
             [self.dir.join("logged")].into_iter().chain(std::env::split_paths(&self.path)),
         )?)
@@ -150,6 +153,19 @@ impl Programs {
         Ok(String::from_utf8(output.stdout)?)
     }
 
+    /// Sends a signal such as `KILL` to one of the lab's processes.
+    pub async fn signal(&self, process: u32, signal: &str) -> Result<()> {
+        Self::run(self.command("sh").args([
+            "-c",
+            r#"kill -s "$1" "$2""#,
+            "kill",
+            signal,
+            &process.to_string(),
+        ]))
+        .await
+        .map(drop)
+    }
+
     pub fn log_path(&self, name: &str) -> PathBuf {
         self.dir.join(format!("logs/{name}.log"))
     }
@@ -164,6 +180,20 @@ impl Programs {
         let lines: Vec<&str> = log.lines().collect();
         format!("{name} says:\n{}", lines[lines.len().saturating_sub(15)..].join("\n"))
     }
+}
+
+/// The lines of a log that have `text`. Tests ask often, and an unoptimised `str::contains` would take much of
+/// their time.
+pub fn lines_with(log: &Path, text: &str) -> Vec<String> {
+    let log = fs::read(log).unwrap_or_default();
+    let mut starts: Vec<usize> = memchr::memmem::find_iter(&log, text)
+        .map(|at| memchr::memrchr(b'\n', &log[..at]).map_or(0, |end| end + 1))
+        .collect();
+    starts.dedup();
+    let line = |start: usize| {
+        Some(String::from_utf8_lossy(&log[start..][..memchr::memchr(b'\n', &log[start..])?]).into_owned())
+    };
+    starts.into_iter().filter_map(line).collect()
 }
 
 fn missing(command: &Command) -> String {

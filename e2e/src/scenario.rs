@@ -9,15 +9,17 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use kube::Api;
-use kube::api::{DeleteParams, DynamicObject, Patch, PatchParams};
+use kube::api::{DeleteParams, DynamicObject, ListParams, Patch, PatchParams};
 use serde_json::{Value, json};
 
-use crate::{Image, Lab, NAMESPACE, REGISTRY, Repository, documents, eventually, project};
+use crate::{Image, Lab, NAMESPACE, REGISTRY, Release, Repository, documents, eventually, project};
 
 #[derive(Clone)]
 pub struct Scenario {
     pub lab: Arc<Lab>,
     pub name: String,
+    /// Of its policies.
+    pub labels: Value,
 }
 
 impl Scenario {
@@ -27,12 +29,21 @@ impl Scenario {
                 &json!({ "apiVersion": "v1", "kind": "Namespace", "metadata": { "name": name } }).to_string(),
             )
             .await?;
-        Ok(Self { lab: lab.clone(), name: name.into() })
+        Ok(Self { lab: lab.clone(), name: name.into(), labels: json!({}) })
     }
 
     /// A view of the Application and policy named `<name>-<suffix>`.
     pub fn sibling(&self, suffix: &str) -> Self {
-        Self { lab: self.lab.clone(), name: format!("{}-{suffix}", self.name) }
+        Self { name: format!("{}-{suffix}", self.name), ..self.clone() }
+    }
+
+    /// A release of its own, whose shard `own` takes its policies from now on, in place of the lab's operator.
+    pub async fn own_release(&mut self, more: &str) -> Result<Release> {
+        let label = format!("lab.example.com/{}", self.name);
+        self.labels = json!({ "landfall.dev/shard": "side", &label: "own" });
+        let mut values = json!({ "shardLabel": label, "shards": ["own"] });
+        json_patch::merge(&mut values, &self.yaml(more)?);
+        self.lab.release(&self.name, &values).await
     }
 
     pub fn expand(&self, text: &str) -> String {
@@ -138,7 +149,7 @@ impl Scenario {
             let status = &self.application().await?["status"];
             let states =
                 [&status["sync"]["status"], &status["health"]["status"], &status["operationState"]["phase"]];
-            ensure!(states == ["Synced", "Healthy", "Succeeded"], "its status is {status:#}");
+            ensure!(states == ["Synced", "Healthy", "Succeeded"], "its status is {status}");
             Ok(())
         };
         eventually(&format!("Application {} to be deployed", self.name), deployed).await
@@ -184,7 +195,7 @@ impl Scenario {
         let mut policy = json!({
             "apiVersion": "landfall.dev/v1alpha1",
             "kind": "ImageUpdatePolicy",
-            "metadata": { "name": name, "namespace": NAMESPACE },
+            "metadata": { "name": name, "namespace": NAMESPACE, "labels": self.labels },
             "spec": { "applicationRef": { "name": name }, "interval": "1s" },
         });
         json_patch::merge(&mut policy["spec"], &self.yaml(spec)?);
@@ -257,7 +268,7 @@ impl Scenario {
                     .iter()
                     .any(|of| of["name"] == *self.name)
         };
-        self.lab.cluster.audit().into_iter().filter(is_ours).collect()
+        self.lab.cluster.audit(&format!(r#""name":"{}""#, self.name)).into_iter().filter(is_ours).collect()
     }
 
     /// The JSON patches that landfall has made to the Application's spec.
@@ -270,10 +281,10 @@ impl Scenario {
     /// The reasons of the policy's Events in order, once the last of them is `last`.
     pub async fn events_until(&self, last: &str) -> Result<Vec<String>> {
         let published = || async {
-            let mut events = self.lab.cluster.list("events.k8s.io/v1", "Event", NAMESPACE).await?;
-            events.retain(|event| {
-                event["regarding"]["kind"] == "ImageUpdatePolicy" && event["regarding"]["name"] == *self.name
-            });
+            let own = ListParams::default()
+                .fields(&format!("regarding.kind=ImageUpdatePolicy,regarding.name={}", self.name));
+            let events = self.lab.cluster.api("events.k8s.io/v1", "Event", NAMESPACE).list(&own).await?;
+            let mut events: Vec<Value> = events.into_iter().map(|event| event.data).collect();
             events.sort_by_key(|event| event["eventTime"].to_string());
             let reasons: Vec<String> =
                 events.iter().filter_map(|event| Some(event["reason"].as_str()?.into())).collect();

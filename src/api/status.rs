@@ -163,6 +163,16 @@ pub struct ImageStatus {
     pub seen: Vec<Seen>,
 }
 
+impl ImageStatus {
+    /// Whether its last write is another than the one `before`.
+    pub fn is_written_since(&self, before: Option<&Self>) -> bool {
+        let mark = |image: &Self| {
+            image.last_write.as_ref().map(|write| (write.application_generation, write.commit.clone()))
+        };
+        self.last_write.is_some() && before.and_then(mark) != mark(self)
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Rejected {
     /// The repository that the version belongs to.

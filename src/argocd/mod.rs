@@ -18,4 +18,4 @@ pub use application_set::ApplicationSet;
 pub use patch::{ApplicationPatch, REFRESH_ANNOTATION};
 pub use project::Project;
 pub use repo_url::RepoUrl;
-pub use target::{Reading, Slot, TargetSpec, files};
+pub use target::{Reading, Slot, TargetSpec, files, key_path};

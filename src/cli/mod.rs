@@ -24,7 +24,7 @@ use output::print;
 #[command(name = "landfall", version)]
 pub enum Command {
     /// Run the operator, in the cluster of its Pod or of KUBECONFIG.
-    Run(run::Arguments),
+    Run(Box<run::Arguments>),
     /// Print a policy for an Application, with its images, their targets and a cautious selection for each.
     Init(init::Arguments),
     /// Follow each image of a policy from the registry to the Pods, and show where it stops.
@@ -48,7 +48,7 @@ impl Command {
         match self {
             Self::Explain(arguments) => return explain::execute(arguments),
             Self::Wait(arguments) => return wait::execute(arguments),
-            Self::Run(arguments) => run::execute(arguments),
+            Self::Run(arguments) => run::execute(*arguments),
             Self::Init(arguments) => init::execute(arguments),
             Self::Tags(arguments) => tags::execute(arguments),
             Self::Render(arguments) => render::execute(arguments),

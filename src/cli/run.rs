@@ -1,6 +1,7 @@
 //! `landfall run`
 
-use std::io::IsTerminal;
+use std::collections::BTreeSet;
+use std::net::{IpAddr, SocketAddr};
 use std::path::PathBuf;
 
 use anyhow::Context;
@@ -9,9 +10,10 @@ use tracing_subscriber::EnvFilter;
 
 use super::listen::Listen;
 use crate::config::Config;
-use crate::controller::{self, Settings};
+use crate::controller::{self, Candidacy, Settings, Shard};
 use crate::git::Scratch;
 use crate::registry::{Registries, Surroundings};
+use crate::telemetry::{LogFormat, Telemetry};
 use crate::webhook;
 
 #[derive(clap::Args)]
@@ -24,11 +26,39 @@ pub struct Arguments {
     #[arg(long, env = "LANDFALL_ARGOCD_NAMESPACE", value_name = "NAMESPACE", default_value = "argocd")]
     argocd_namespace: String,
 
-    /// Watch policies and Applications in this namespace only [default: all namespaces].
-    #[arg(long, env = "LANDFALL_WATCH_NAMESPACE", value_name = "NAMESPACE")]
-    watch_namespace: Option<String>,
+    /// Watch policies and Applications in these namespaces only, with commas between [default: all namespaces].
+    #[arg(long, env = "LANDFALL_WATCH_NAMESPACE", value_name = "NAMESPACE", value_delimiter = ',', value_parser = namespace)]
+    watch_namespace: Vec<String>,
 
-    /// Where to serve /healthz and /readyz: ip:port, or :port for all addresses.
+    /// Work only on the policies with these labels, such as landfall.dev/shard=a [default: all policies].
+    #[arg(long, env = "LANDFALL_SELECTOR", value_name = "SELECTOR")]
+    selector: Option<Shard>,
+
+    /// Write only while holding a Lease, so that several replicas can run.
+    #[arg(long, env = "LANDFALL_LEADER_ELECT", num_args = 0..=1, require_equals = true, default_value = "false", default_missing_value = "true", value_name = "BOOL", hide_possible_values = true, action = clap::ArgAction::Set)]
+    leader_elect: bool,
+
+    /// The Lease's name [default: landfall, with a hash of the selector if there is one].
+    #[arg(long, env = "LANDFALL_LEASE_NAME", value_name = "NAME")]
+    lease_name: Option<String>,
+
+    /// The Lease's namespace. All shards need the same [default: that of the Pod or the context].
+    #[arg(long, env = "LANDFALL_LEASE_NAMESPACE", value_name = "NAMESPACE", value_parser = namespace)]
+    lease_namespace: Option<String>,
+
+    /// How long a standby waits for a leader that has fallen silent.
+    #[arg(long, env = "LANDFALL_LEASE_SECONDS", value_name = "SECONDS", default_value = "15", value_parser = clap::value_parser!(u16).range(3..))]
+    lease_seconds: u16,
+
+    /// This replica's name in the Lease. No other process may have it [default: the host's name, and a random part].
+    #[arg(long, env = "LANDFALL_IDENTITY", value_name = "NAME")]
+    identity: Option<String>,
+
+    /// The IP address at which other replicas reach the metrics port, to pass webhooks on [default: that of --metrics-listen].
+    #[arg(long, env = "LANDFALL_ADVERTISE_ADDRESS", value_name = "IP")]
+    advertise_address: Option<IpAddr>,
+
+    /// Where to serve /metrics, /healthz and /readyz: ip:port, or :port for all addresses.
     #[arg(long, env = "LANDFALL_METRICS_LISTEN", value_name = "ADDR", default_value = "127.0.0.1:8080")]
     metrics_listen: Listen,
 
@@ -60,14 +90,29 @@ pub struct Arguments {
         default_value = "info,kube=off,russh=off,pgp=off,rustls_platform_verifier=off"
     )]
     log: String,
+
+    /// How to log.
+    #[arg(long, env = "LANDFALL_LOG_FORMAT", value_name = "FORMAT", default_value = "auto")]
+    log_format: LogFormat,
+}
+
+/// An empty one stands for none.
+fn namespace(text: &str) -> Result<String, &'static str> {
+    let is_valid =
+        text.trim().bytes().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'-');
+    is_valid
+        .then(|| text.trim().into())
+        .ok_or("a namespace has only lower-case letters, digits and '-', and is no pattern")
+}
+
+pub fn execute(arguments: Arguments) -> anyhow::Result<()> {
+    let filter = EnvFilter::try_new(&arguments.log).context("cannot read --log")?;
+    let _telemetry = Telemetry::start(filter, arguments.log_format);
+    operate(arguments)
 }
 
 #[tokio::main]
-pub async fn execute(arguments: Arguments) -> anyhow::Result<()> {
-    let filter = EnvFilter::try_new(&arguments.log).context("cannot read --log")?;
-    let colour = std::io::stderr().is_terminal();
-    tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr).with_ansi(colour).init();
-
+async fn operate(arguments: Arguments) -> anyhow::Result<()> {
     let config = arguments.config.as_deref().map(Config::load).transpose()?.unwrap_or_default();
     let webhooks = webhook_server(&arguments, &config).await?;
     let kube = kube::Client::try_default()
@@ -81,13 +126,18 @@ pub async fn execute(arguments: Arguments) -> anyhow::Result<()> {
     let (git_defaults, limits) = (config.git.clone(), config.limits);
     let scratch = Scratch::new(arguments.scratch_dir.as_deref());
     let registries = Registries::new(config, surroundings)?;
-    let address = arguments.metrics_listen;
+    let address = &arguments.metrics_listen;
     let probes =
         address.bind().await.with_context(|| format!("cannot listen on {address} (--metrics-listen)"))?;
+    let instance = std::env::var("HOSTNAME").unwrap_or_else(|_| "landfall".into());
+    let namespaces: BTreeSet<&String> =
+        arguments.watch_namespace.iter().filter(|name| !name.is_empty()).collect();
     let settings = Settings {
+        candidacy: candidacy(&arguments, &kube, &instance, probes.local_addr()?),
+        watch_namespaces: namespaces.into_iter().cloned().collect(),
         argocd_namespace: arguments.argocd_namespace,
-        watch_namespace: arguments.watch_namespace.filter(|namespace| !namespace.is_empty()),
-        instance: std::env::var("HOSTNAME").unwrap_or_else(|_| "landfall".into()),
+        shard: arguments.selector.unwrap_or_default(),
+        instance,
         git_defaults,
         limits,
         scratch: scratch.path().into(),
@@ -103,6 +153,24 @@ pub async fn execute(arguments: Arguments) -> anyhow::Result<()> {
     };
     tracing::info!(version = env!("CARGO_PKG_VERSION"), probes = %probes.local_addr()?, "starting");
     Ok(controller::run(kube, registries, settings, probes, webhooks, shutdown).await?)
+}
+
+fn candidacy(
+    arguments: &Arguments,
+    kube: &kube::Client,
+    host: &str,
+    probes: SocketAddr,
+) -> Option<Candidacy> {
+    let given = |flag: &Option<String>| flag.clone().filter(|text| !text.is_empty());
+    let ip = arguments.advertise_address.or(Some(probes.ip())).filter(|ip| !ip.is_unspecified());
+    arguments.leader_elect.then(|| Candidacy {
+        namespace: given(&arguments.lease_namespace).unwrap_or_else(|| kube.default_namespace().into()),
+        lease: given(&arguments.lease_name)
+            .unwrap_or_else(|| arguments.selector.clone().unwrap_or_default().lease()),
+        identity: given(&arguments.identity).unwrap_or_else(|| format!("{host}_{:08x}", fastrand::u32(..))),
+        seconds: arguments.lease_seconds,
+        address: ip.map(|ip| (ip, probes.port()).into()),
+    })
 }
 
 async fn webhook_server(arguments: &Arguments, config: &Config) -> anyhow::Result<Option<webhook::Server>> {

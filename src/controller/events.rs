@@ -1,38 +1,98 @@
-//! Publishes changes of state as Events and log lines.
+//! Publishes changes of state as log lines, and as Events. Those go one at a time and beside the reconciles,
+//! so that they delay no write.
 //!
 //! `kube`'s `Recorder` would fold Events with one reason into a series that keeps the first note, and so
 //! hide which image and version a later one is about.
 
+use std::time::Duration;
+
 use jiff::Timestamp;
+use k8s_openapi::api::core::v1::ObjectReference;
 use k8s_openapi::api::events::v1::Event;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::MicroTime;
 use kube::api::{ObjectMeta, PostParams};
 use kube::{Api, Resource, ResourceExt};
+use tokio::sync::mpsc;
 
-use super::Operator;
 use crate::api::{Finding, ImageUpdatePolicy};
 use crate::plan;
+use crate::task::Task;
+use crate::telemetry::Trace;
+use crate::telemetry::metrics::{Queue, Waiting};
+use crate::term::Term;
 
-/// An Event that cannot be made is only logged: the status has all that it says.
-pub async fn publish(operator: &Operator, policy: &ImageUpdatePolicy, events: Vec<plan::Event>) {
-    let (namespace, name) = (policy.namespace().unwrap_or_default(), policy.name_any());
-    let api: Api<Event> = Api::namespaced(operator.kube.clone(), &namespace);
-    for plan::Event { is_warning, finding: Finding { state, reason, message } } in events {
-        tracing::info!(namespace, policy = name, %state, %reason, note = message);
-        let event = Event {
-            metadata: ObjectMeta { generate_name: Some(format!("{name:.50}-")), ..ObjectMeta::default() },
-            regarding: Some(policy.object_ref(&())),
-            type_: Some(if is_warning { "Warning" } else { "Normal" }.into()),
-            reason: Some(reason.to_string()),
-            action: Some(state.to_string()),
-            note: Some(message),
-            event_time: Some(MicroTime(Timestamp::now())),
-            reporting_controller: Some("landfall.dev/landfall".into()),
-            reporting_instance: Some(operator.settings.instance.clone()),
-            ..Event::default()
+/// With a longer queue, reconciles wait.
+const QUEUED: usize = 4096;
+const DEADLINE: Duration = Duration::from_secs(10);
+
+pub struct Publisher {
+    queue: mpsc::Sender<Job>,
+    _task: Task,
+}
+
+enum Job {
+    Publish(Box<(ObjectReference, plan::Event, Timestamp)>, Waiting),
+    /// Dropped once all before it are done.
+    Mark(tokio::sync::oneshot::Sender<()>),
+}
+
+impl Publisher {
+    pub fn new(kube: kube::Client, instance: String, term: Term) -> Self {
+        let (queue, mut queued) = mpsc::channel(QUEUED);
+        let work = async move {
+            while let Some(job) = queued.recv().await {
+                match job {
+                    Job::Publish(what, _waiting) => create(&kube, &instance, *what).await,
+                    Job::Mark(done) => drop(done),
+                }
+            }
         };
-        if let Err(error) = api.create(&PostParams::default(), &event).await {
-            tracing::warn!(namespace, policy = name, %error, "cannot create an Event");
+        Self { queue, _task: Task::spawn(async move { term.within(work).await.unwrap_or_default() }) }
+    }
+
+    pub async fn publish(&self, policy: &ImageUpdatePolicy, events: Vec<plan::Event>, cause: Option<&Trace>) {
+        for event in events {
+            let Finding { state, reason, message } = &event.finding;
+            let (namespace, trace_id) = (policy.namespace(), cause.map(Trace::id));
+            tracing::info!(namespace, policy = policy.name_any(), %state, %reason, trace_id, "{message}");
+            let what = (policy.object_ref(&()), event, Timestamp::now());
+            self.queue.send(Job::Publish(what.into(), Queue::Event.enter())).await.ok();
         }
     }
+
+    pub async fn flushed(&self) {
+        let (mark, done) = tokio::sync::oneshot::channel();
+        self.queue.send(Job::Mark(mark)).await.ok();
+        done.await.ok();
+    }
+}
+
+/// An Event that cannot be made is only logged: the status has all that it says.
+async fn create(
+    kube: &kube::Client,
+    instance: &str,
+    (policy, event, time): (ObjectReference, plan::Event, Timestamp),
+) {
+    let plan::Event { is_warning, finding: Finding { state, reason, message } } = event;
+    let (namespace, name) =
+        (policy.namespace.clone().unwrap_or_default(), policy.name.clone().unwrap_or_default());
+    let event = Event {
+        metadata: ObjectMeta { generate_name: Some(format!("{name:.50}-")), ..ObjectMeta::default() },
+        regarding: Some(policy),
+        type_: Some(if is_warning { "Warning" } else { "Normal" }.into()),
+        reason: Some(reason.to_string()),
+        action: Some(state.to_string()),
+        note: Some(message),
+        event_time: Some(MicroTime(time)),
+        reporting_controller: Some("landfall.dev/landfall".into()),
+        reporting_instance: Some(instance.into()),
+        ..Event::default()
+    };
+    let api = Api::<Event>::namespaced(kube.clone(), &namespace);
+    let error = match tokio::time::timeout(DEADLINE, api.create(&PostParams::default(), &event)).await {
+        Ok(Ok(_)) => return,
+        Ok(Err(error)) => error.to_string(),
+        Err(late) => late.to_string(),
+    };
+    tracing::warn!(namespace, policy = name, error, "cannot create an Event");
 }

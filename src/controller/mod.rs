@@ -1,44 +1,52 @@
-//! The operator: watches, the reconcile loop, and all writes to the cluster.
+//! The operator. Every replica keeps the `cache` current and receives webhooks, which it `relay`s. The one
+//! that wins the `election` is the `leader`: its `queue` runs each `reconcile`, which makes all writes to the
+//! cluster.
 
-mod applications;
+mod cache;
+mod election;
 mod events;
-mod health;
+mod leader;
 mod patch;
-mod policies;
+mod queue;
 mod reconcile;
-mod watches;
+mod relay;
+mod server;
+mod shard;
+mod updates;
 
-use std::collections::HashMap;
+use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use futures::channel::mpsc::{UnboundedSender, unbounded};
-use futures::{StreamExt, stream};
-use kube::runtime::reflector::{self, ObjectRef};
-use kube::runtime::{Controller, controller};
-use parking_lot::{Mutex, RwLock};
+use futures::FutureExt;
+use kube::runtime::reflector::ObjectRef;
+use parking_lot::RwLock;
 use tokio::net::TcpListener;
+use tokio::task::JoinSet;
 
 use crate::api::{GitDefaults, ImageUpdatePolicy};
 use crate::config::Limits;
-use crate::git::{Git, Logins};
-use crate::registry::{Registries, Scanner};
-use crate::render::{Prover, Workshop};
+use crate::registry::{Hint, Registries};
+use crate::term::Term;
 use crate::webhook;
-use applications::Applications;
-use policies::Policies;
-pub use watches::{argo_resource, to_json};
-
-/// Reconciles wait only for the API server, so this bounds the load on it.
-const CONCURRENCY: u16 = 32;
+use cache::Cache;
+pub use cache::{argo_resource, to_json};
+pub use election::Candidacy;
+use election::Election;
+use leader::Leader;
+use relay::Relay;
+pub use shard::Shard;
 
 type PolicyRef = ObjectRef<ImageUpdatePolicy>;
 
 pub struct Settings {
     pub argocd_namespace: String,
-    /// `None` for all.
-    pub watch_namespace: Option<String>,
+    /// Empty for all.
+    pub watch_namespaces: Vec<String>,
+    pub shard: Shard,
+    /// Without it, this process is the only one of its shard.
+    pub candidacy: Option<Candidacy>,
     /// Who reports Events: the Pod's name.
     pub instance: String,
     pub git_defaults: GitDefaults,
@@ -47,92 +55,96 @@ pub struct Settings {
     pub scratch: PathBuf,
 }
 
-struct Operator {
+/// What lasts for as long as the process.
+struct Replica {
     kube: kube::Client,
     settings: Settings,
-    scanner: Scanner,
-    git: Git,
-    prover: Prover,
-    applications: RwLock<Applications>,
-    policies: RwLock<Policies>,
-    notes: Mutex<HashMap<PolicyRef, reconcile::Notes>>,
-    wake: UnboundedSender<PolicyRef>,
+    registries: Arc<Registries>,
+    cache: Arc<Cache>,
+    relay: Relay,
+    leader: RwLock<Option<Arc<Leader>>>,
+    is_ready: AtomicBool,
 }
 
-impl Operator {
-    fn wake(&self, policies: impl IntoIterator<Item = PolicyRef>) {
-        for policy in policies {
-            // The receiver is gone only when the operator is stopping.
-            self.wake.unbounded_send(policy).ok();
-        }
-    }
-}
-
-/// Runs until `shutdown`, and then until the reconciles under way have ended.
+/// Runs until `shutdown`, and then until the reconciles under way have ended and the Lease is free.
 pub async fn run(
     kube: kube::Client,
     registries: Registries,
     settings: Settings,
     probes: TcpListener,
     webhooks: Option<webhook::Server>,
-    shutdown: impl Future<Output = ()> + Send + Sync + 'static,
-) -> std::io::Result<()> {
-    let (wake, woken) = unbounded();
-    let (registries, Settings { limits, scratch, .. }) = (Arc::new(registries), &settings);
-    let logins = Arc::new(Logins::new(kube.clone(), &settings.argocd_namespace, limits.request_timeout));
-    let workshop = Workshop::new(kube.clone(), logins.clone(), registries.clone(), scratch, *limits);
-    let operator = Arc::new(Operator {
-        scanner: Scanner::new(registries, wake.clone()),
-        git: Git::new(logins, *limits, scratch, wake.clone()),
-        prover: Prover::new(workshop, wake.clone()),
-        applications: RwLock::new(Applications::new(&settings.argocd_namespace)),
-        policies: RwLock::default(),
-        notes: Mutex::default(),
+    shutdown: impl Future<Output = ()>,
+) -> io::Result<()> {
+    let replica = Arc::new(Replica {
+        cache: Cache::new(&settings).into(),
+        relay: Relay::new().map_err(io::Error::other)?,
+        registries: registries.into(),
+        leader: RwLock::default(),
+        is_ready: false.into(),
         kube,
         settings,
-        wake,
     });
-    let (store, writer) = reflector::store();
-    let ready = Arc::new(AtomicBool::new(false));
-    let (applications, applications_listed) = watches::applications(operator.clone());
-    let (sets, sets_listed) = watches::application_sets(operator.clone());
-    let (projects, projects_listed) = watches::projects(operator.clone());
+    let mut tasks = JoinSet::new();
+    let listed = cache::watch_all(&replica.kube, &replica.cache, &replica.settings, &mut tasks);
+    tasks.spawn(server::serve(probes, replica.clone()));
+    if let Some(candidacy) = &replica.settings.candidacy {
+        let (replica, leases) = (replica.clone(), candidacy.leases(&replica.kube));
+        tasks.spawn(async move { replica.relay.watch(leases).await });
+    }
+    if let Some(server) = webhooks {
+        let replica = replica.clone();
+        tasks.spawn(server.serve(move |hints| replica.clone().spread(hints)));
+    }
 
-    // Until all are listed, a policy would see no Application, no parent or no rival.
-    let policies = {
-        let (operator, ready) = (operator.clone(), ready.clone());
-        stream::once(async move {
-            futures::future::join3(applications_listed, sets_listed, projects_listed).await;
-            watches::policies(operator, writer, move || {
-                if !ready.swap(true, Ordering::Relaxed) {
-                    tracing::info!("watching policies and Applications");
-                }
-            })
-        })
-        .flatten()
-    };
-    let webhooks = {
-        let operator = operator.clone();
-        async move {
-            match webhooks {
-                Some(server) => server.serve(move |hint| operator.scanner.hint(hint)).await,
-                None => std::future::pending().await,
+    let work = async {
+        let shutdown = shutdown.shared();
+        // Until all are listed, a policy would see no Application, no parent or no rival.
+        tokio::select! {
+            () = listed => tracing::info!("watching policies and Applications"),
+            () = shutdown.clone() => return,
+        }
+        match &replica.settings.candidacy {
+            Some(candidacy) => replica.take_turns(candidacy, shutdown).await,
+            None => {
+                replica.is_ready.store(true, Ordering::Relaxed);
+                leader::lead(&replica, Term::default(), shutdown).await;
             }
         }
     };
-    let controller = Controller::for_stream(policies, store)
-        .with_config(controller::Config::default().concurrency(CONCURRENCY))
-        .reconcile_on(woken)
-        .graceful_shutdown_on(shutdown)
-        .run(reconcile::reconcile, reconcile::after_error, operator)
-        .for_each(|_| async {});
-
     tokio::select! {
-        () = controller => Ok(()),
-        _ = tokio::spawn(applications) => Err(std::io::Error::other("the watch of Applications ended")),
-        _ = tokio::spawn(sets) => Err(std::io::Error::other("the watch of ApplicationSets ended")),
-        _ = tokio::spawn(projects) => Err(std::io::Error::other("the watch of AppProjects ended")),
-        _ = tokio::spawn(webhooks) => Err(std::io::Error::other("the webhook server ended")),
-        served = health::serve(probes, ready) => served,
+        () = work => Ok(()),
+        Some(ended) = tasks.join_next() => Err(io::Error::other(format!("a watch or a server has ended: {ended:?}"))),
+    }
+}
+
+impl Replica {
+    /// Leads whenever it holds the Lease.
+    async fn take_turns(&self, candidacy: &Candidacy, shutdown: impl Future<Output = ()> + Clone) {
+        let mut election = Election::new(&self.kube, candidacy, &self.relay);
+        loop {
+            let term = tokio::select! {
+                biased;
+                () = shutdown.clone() => break,
+                term = election.win(|| self.is_ready.store(true, Ordering::Relaxed)) => term,
+            };
+            tracing::info!(lease = candidacy.lease, "leading");
+            tokio::select! {
+                biased;
+                () = election.defend(&term) => tracing::warn!(lease = candidacy.lease, "lost the Lease, and stopped writing"),
+                () = leader::lead(self, term.clone(), shutdown.clone()) => {}
+            }
+        }
+        election.resign().await;
+    }
+
+    /// Returns how many scans the hints concern, in this replica.
+    fn take(&self, hints: &[Hint]) -> usize {
+        let leader = self.leader.read().clone();
+        leader.map_or(0, |leader| hints.iter().map(|hint| leader.scanner.hint(hint)).sum())
+    }
+
+    /// The same, with the leaders of all shards.
+    async fn spread(self: Arc<Self>, hints: Vec<Hint>) -> usize {
+        self.take(&hints) + self.relay.send(&hints).await
     }
 }

@@ -4,7 +4,7 @@ use kube::Api;
 use kube::api::{DynamicObject, Patch, PatchParams};
 use serde_json::{Value, json};
 
-use super::watches::{argo_resource, to_json};
+use super::cache::{argo_resource, to_json};
 use crate::argocd::{Application, ApplicationPatch, REFRESH_ANNOTATION};
 
 /// How often a patch is pinned to a `resourceVersion` that Argo CD's own writes then outrun.

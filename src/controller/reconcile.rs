@@ -2,25 +2,29 @@
 //!
 //! It waits for the API server and for nothing else.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
 use kube::api::PostParams;
-use kube::runtime::controller::Action;
 use kube::{Api, ResourceExt};
+use tokio::time::Instant;
+use tracing::Instrument;
 
+use super::PolicyRef;
+use super::cache::Name;
+use super::leader::Leader;
 use super::patch::{self, Sent};
-use super::{Operator, events, policies};
+use super::updates::{self, Rollouts};
 use crate::api::{ImageUpdatePolicy, PolicyStatus};
-use crate::argocd::Application;
+use crate::argocd::{Application, ApplicationPatch};
 use crate::plan::{self, Facts, PatchOutcome, Plan};
+use crate::telemetry::{Trace, Traced, metrics};
 
 /// A reconcile that the API server has not answered by then is given up and tried again.
 const DEADLINE: Duration = Duration::from_secs(60);
 const AFTER_ERROR: Duration = Duration::from_secs(5);
-/// A timer does not follow the clock when that is set, and cannot run for years.
-const LONGEST_SLEEP: Duration = Duration::from_secs(86_400);
+/// A timer does not follow the clock when that is set. Each policy sleeps between half of this and all of it.
+const LONGEST_SLEEP: Duration = Duration::from_secs(1800);
 const FIRST_REFUSAL_WAIT: SignedDuration = SignedDuration::from_secs(2);
 const LONGEST_REFUSAL_WAIT: SignedDuration = SignedDuration::from_secs(120);
 
@@ -34,13 +38,15 @@ pub enum Error {
     Deadline,
 }
 
-/// What is kept between reconciles of a policy. Losing it costs a request or two, and nothing else.
-#[derive(Clone, Default)]
+/// What is kept between reconciles of a policy. Losing it costs a request or two and a span, and nothing else.
+#[derive(Default)]
 pub struct Notes {
+    uid: Option<String>,
     /// The versions of the policy that landfall's last status writes replaced.
     outdated: Vec<String>,
     /// The last refusal, how long was waited after it, and the policy's generation and retry at the time.
-    refusal: Option<(PatchOutcome, SignedDuration, Attempt)>,
+    refusal: Option<Box<(PatchOutcome, SignedDuration, Attempt)>>,
+    rollouts: Rollouts,
 }
 
 type Attempt = (Option<i64>, Option<String>);
@@ -49,38 +55,47 @@ fn attempt(policy: &ImageUpdatePolicy) -> Attempt {
     (policy.metadata.generation, policy.annotations().get(crate::api::RETRY_ANNOTATION).cloned())
 }
 
-pub async fn reconcile(policy: Arc<ImageUpdatePolicy>, operator: Arc<Operator>) -> Result<Action, Error> {
-    let key = policies::key(&policy);
-    let mut notes = operator.notes.lock().get(&key).cloned().unwrap_or_default();
-    let is_outdated = policy.resource_version().is_some_and(|version| notes.outdated.contains(&version));
-    if is_outdated || !operator.policies.read().contains(&key) {
-        return Ok(Action::await_change());
+/// Returns after how long to run again if nothing changes.
+pub async fn reconcile(leader: &Leader, key: &PolicyRef) -> Option<Duration> {
+    let policy = leader.cache.read().policies.get(&Name::of(key));
+    let uid = policy.as_ref().and_then(ResourceExt::uid);
+    let notes = leader.notes.lock().remove(key).filter(|notes| notes.uid == uid);
+    let mut notes = notes.unwrap_or_else(|| {
+        leader.forget(key);
+        Notes { uid, ..Notes::default() }
+    });
+    let policy = policy?;
+    let longest = LONGEST_SLEEP.mul_f64(0.5 + fastrand::f64() / 2.0);
+    if policy.resource_version().is_some_and(|version| notes.outdated.contains(&version)) {
+        leader.notes.lock().insert(key.clone(), notes);
+        return Some(longest);
     }
-    notes.outdated.clear();
-    notes.refusal.take_if(|(_, _, before)| *before != attempt(&policy));
+    notes.outdated = Vec::new();
+    notes.refusal.take_if(|refusal| refusal.2 != attempt(&policy));
 
-    let mut run =
-        Run { operator: &operator, policy: Arc::unwrap_or_clone(policy), notes, events: Vec::new() };
+    let (started, mut run) =
+        (Instant::now(), Run { leader, key, policy, notes, causes: Vec::new(), events: Vec::new() });
     let result = tokio::time::timeout(DEADLINE, run.converge()).await.unwrap_or(Err(Error::Deadline));
-    tokio::time::timeout(DEADLINE, events::publish(&operator, &run.policy, run.events)).await.ok();
-    let policies = operator.policies.read();
-    if policies.contains(&key) {
-        operator.notes.lock().insert(key, run.notes);
-    }
-    let wait = result?.map(|at| Duration::try_from(at.duration_since(Timestamp::now())).unwrap_or_default());
-    Ok(wait.map_or_else(Action::await_change, |wait| Action::requeue(wait.min(LONGEST_SLEEP))))
-}
-
-pub fn after_error(policy: Arc<ImageUpdatePolicy>, error: &Error, _: Arc<Operator>) -> Action {
-    tracing::warn!(namespace = policy.namespace(), policy = policy.name_any(), %error, "will try again");
-    Action::requeue(AFTER_ERROR)
+    metrics::reconciled(result.is_ok(), started.elapsed());
+    leader.events.publish(&run.policy, run.events, run.causes.first()).await;
+    leader.notes.lock().insert(key.clone(), run.notes);
+    Some(match result {
+        Ok(None) => longest,
+        Ok(Some(at)) => longest.min(at.duration_since(Timestamp::now()).try_into().unwrap_or_default()),
+        Err(error) => {
+            tracing::warn!(namespace = key.namespace, policy = key.name, %error, "will try again");
+            AFTER_ERROR
+        }
+    })
 }
 
 struct Run<'a> {
-    operator: &'a Operator,
+    leader: &'a Leader,
+    key: &'a PolicyRef,
     /// As last stored.
     policy: ImageUpdatePolicy,
     notes: Notes,
+    causes: Vec<Trace>,
     /// Published last, so that they delay no write.
     events: Vec<plan::Event>,
 }
@@ -88,9 +103,9 @@ struct Run<'a> {
 impl Run<'_> {
     /// Returns when to run again if nothing changes.
     async fn converge(&mut self) -> Result<Option<Timestamp>, Error> {
-        let kube = &self.operator.kube;
-        let mut app = self.operator.applications.read().get(&policies::application_of(&self.policy));
-        let mut outcome = self.notes.refusal.as_ref().map(|(refusal, ..)| refusal.clone());
+        let Leader { kube, cache, git, .. } = self.leader;
+        let mut app = cache.read().applications.get(&self.application());
+        let mut outcome = self.notes.refusal.as_ref().map(|refusal| refusal.0.clone());
         loop {
             let Some(plan) = self.plan(app.as_deref(), outcome.as_ref()) else { return Ok(None) };
             // Before a write the status is stored even if it is unchanged: that proves the policy current.
@@ -98,21 +113,20 @@ impl Run<'_> {
             if must_store && !self.store(plan.status).await? {
                 return Ok(None);
             }
-            self.pass_to_git(plan.git);
+            git.want(self.key, plan.git, &self.causes);
             let Some(current) = &app else { return Ok(plan.wake_at) };
             let Some(patch) = plan.patch else {
                 if plan.refresh {
                     patch::refresh(kube, current).await.map_err(Error::Patch)?;
                 }
-                let parent = plan
-                    .refresh_parent
-                    .then(|| self.operator.applications.read().relatives(current).listed_by);
+                let parent =
+                    plan.refresh_parent.then(|| cache.read().applications.relatives(current).listed_by);
                 if let Some(parent) = parent.flatten() {
                     patch::refresh(kube, &parent).await.map_err(Error::Patch)?;
                 }
                 return Ok(plan.wake_at);
             };
-            outcome = Some(match patch::send(kube, current, &patch).await.map_err(Error::Patch)? {
+            outcome = Some(match self.write(current, &patch).await.map_err(Error::Patch)? {
                 Sent::Made(patched) => {
                     app = Some(patched.into());
                     PatchOutcome::Made
@@ -123,22 +137,26 @@ impl Run<'_> {
         }
     }
 
+    fn application(&self) -> Name {
+        Name::new(self.key.namespace.as_deref().unwrap_or_default(), &self.policy.spec.application_ref.name)
+    }
+
     fn plan(&mut self, application: Option<&Application>, last_patch: Option<&PatchOutcome>) -> Option<Plan> {
-        let (operator, key) = (self.operator, policies::key(&self.policy));
-        let relatives =
-            application.map(|app| operator.applications.read().relatives(app)).unwrap_or_default();
-        let rivals = operator.policies.read().specs_naming(&policies::application_of(&self.policy));
-        let plan = plan::plan(Facts {
+        let (Leader { cache, scanner, git, prover, argocd_namespace, git_defaults, .. }, key) =
+            (self.leader, self.key);
+        let relatives = application.map(|app| cache.read().applications.relatives(app)).unwrap_or_default();
+        let rivals = cache.read().policies.rivals(&Name::of(key), &self.application());
+        let mut plan = plan::plan(Facts {
             policy: &self.policy,
             application,
             relatives: &relatives,
             rivals: &rivals,
-            scans: &operator.scanner.scans(&key),
-            git: &operator.git.answers(&key),
-            renders: &operator.prover.answers(&key),
+            scans: &scanner.scans(key),
+            git: &git.answers(key),
+            renders: &prover.answers(key),
             last_patch,
-            argocd_namespace: &operator.settings.argocd_namespace,
-            git_defaults: &operator.settings.git_defaults,
+            argocd_namespace,
+            git_defaults,
             now: Timestamp::now(),
         })?;
 
@@ -147,35 +165,35 @@ impl Run<'_> {
         {
             self.notes.refusal = None;
         }
-        // Under the lock, so that a policy which is being deleted does not leave a scan or a render running.
-        let policies = operator.policies.read();
-        if policies.contains(&key) {
-            operator.scanner.want(&key, plan.wants.clone());
-            operator.prover.want(&key, plan.renders.clone());
+        if last_patch != Some(&PatchOutcome::Made) {
+            self.causes = updates::causes(&plan.status, |alias| scanner.sighting(key, alias));
         }
+        scanner.want(key, std::mem::take(&mut plan.wants));
+        prover.want(key, std::mem::take(&mut plan.renders), &self.causes);
         Some(plan)
-    }
-
-    /// Under the lock, so that a policy which is being deleted does not leave a write in the queue.
-    fn pass_to_git(&self, wants: plan::git::Wants) {
-        let (key, policies) = (policies::key(&self.policy), self.operator.policies.read());
-        if policies.contains(&key) {
-            self.operator.git.want(&key, wants);
-        }
     }
 
     /// Returns `false` if the policy has changed or gone, in which case its watch will bring the change.
     async fn store(&mut self, status: PolicyStatus) -> Result<bool, Error> {
+        let (Leader { kube, scanner, .. }, key) = (self.leader, self.key);
         let events = plan::events(self.policy.status.as_ref(), &status);
         let api: Api<ImageUpdatePolicy> =
-            Api::namespaced(self.operator.kube.clone(), &self.policy.namespace().unwrap_or_default());
+            Api::namespaced(kube.clone(), key.namespace.as_deref().unwrap_or_default());
         let parameters = PostParams { field_manager: patch::parameters().field_manager, dry_run: false };
-        let updated = ImageUpdatePolicy { status: Some(status), ..self.policy.clone() };
-        match api.replace_status(&updated.name_any(), &parameters, &updated).await {
+        // The API server takes only the status, and keeps the metadata that the cache has left out.
+        let updated = ImageUpdatePolicy {
+            metadata: self.policy.metadata.clone(),
+            spec: self.policy.spec.clone(),
+            status: Some(status),
+        };
+        match api.replace_status(&key.name, &parameters, &updated).await {
             Ok(stored) => {
-                self.notes.outdated.extend(
-                    updated.resource_version().filter(|old| Some(old) != stored.resource_version().as_ref()),
-                );
+                let replaced =
+                    updated.resource_version().filter(|old| Some(old) != stored.resource_version().as_ref());
+                self.notes.outdated.extend(replaced);
+                self.notes
+                    .rollouts
+                    .follow(self.policy.status.as_ref(), &stored, |alias| scanner.sighting(key, alias));
                 self.events.extend(events);
                 self.policy = stored;
                 Ok(true)
@@ -185,14 +203,27 @@ impl Run<'_> {
         }
     }
 
+    async fn write(&self, app: &Application, patch: &ApplicationPatch) -> kube::Result<Sent> {
+        let (namespace, policy, application) = (&app.namespace, &self.key.name, &app.name);
+        let span = tracing::info_span!("write", namespace, policy, application, method = "Application")
+            .caused_by(&self.causes);
+        let sent = patch::send(&self.leader.kube, app, patch).instrument(span.clone()).await;
+        match &sent {
+            Ok(Sent::Made(_) | Sent::Outdated) => {}
+            Ok(Sent::Refused(message)) => span.fail(message),
+            Err(error) => span.fail(error),
+        }
+        sent
+    }
+
     fn refused(&mut self, message: String) -> PatchOutcome {
         let wait = self
             .notes
             .refusal
             .as_ref()
-            .map_or(FIRST_REFUSAL_WAIT, |(_, wait, _)| LONGEST_REFUSAL_WAIT.min(*wait * 2));
+            .map_or(FIRST_REFUSAL_WAIT, |refusal| LONGEST_REFUSAL_WAIT.min(refusal.1 * 2));
         let refusal = PatchOutcome::Refused { message, retry_at: Timestamp::now() + wait };
-        self.notes.refusal = Some((refusal.clone(), wait, attempt(&self.policy)));
+        self.notes.refusal = Some((refusal.clone(), wait, attempt(&self.policy)).into());
         refusal
     }
 }

@@ -12,6 +12,7 @@ use super::PolicyRef;
 use super::sight::Stamp;
 use crate::api::Finding;
 use crate::plan::git::{FileAnswer, FileQuery, FileWant, Intent};
+use crate::telemetry::Trace;
 
 /// The queue is flushed after this much quiet, so that updates which come together go in one push.
 const QUIET: Duration = Duration::from_millis(250);
@@ -52,6 +53,7 @@ pub struct Entry {
     pub outcome: Option<(Intent, Result<String, Finding>)>,
     /// After a failed push: when to try again, and how long that is.
     pub retry: Option<(Instant, Duration)>,
+    pub causes: Vec<Trace>,
 }
 
 impl Board {
@@ -60,7 +62,7 @@ impl Board {
     }
 
     /// Returns how many policies are left.
-    pub fn replace(&self, policy: &PolicyRef, wants: Vec<FileWant>) -> usize {
+    pub fn replace(&self, policy: &PolicyRef, wants: Vec<FileWant>, causes: &[Trace]) -> usize {
         let mut content = self.lock();
         let mut before = content.policies.remove(policy).unwrap_or_default();
         let mut is_news = before.len() != wants.len();
@@ -76,7 +78,10 @@ impl Board {
             }
             let is_known =
                 want.query.revisions[0].as_ref().is_none_or(|commit| content.known.contains(commit));
-            entries.insert(want.alias.clone(), Entry::new(old, want, is_known));
+            entries.insert(
+                want.alias.clone(),
+                Entry { causes: causes.into(), ..Entry::new(old, want, is_known) },
+            );
         }
         if !entries.is_empty() {
             content.policies.insert(policy.clone(), entries);
@@ -158,6 +163,7 @@ impl Entry {
                 in_doubt: true,
                 outcome: None,
                 retry: None,
+                causes: Vec::new(),
             };
         };
         let (before, now) = (&old.want.query, &want.query);

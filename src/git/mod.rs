@@ -31,6 +31,8 @@ use crate::api::ImageUpdatePolicy;
 use crate::config::Limits;
 use crate::plan::git::{Answers, FileWant, RequestWant, Wants};
 use crate::task::Task;
+use crate::telemetry::Trace;
+use crate::term::Term;
 use board::Board;
 use forge::Keeper;
 
@@ -43,6 +45,7 @@ struct Shared {
     limits: Limits,
     scratch: PathBuf,
     wake: UnboundedSender<PolicyRef>,
+    term: Term,
 }
 
 impl Shared {
@@ -76,15 +79,16 @@ impl Git {
         limits: Limits,
         scratch: &Path,
         wake: UnboundedSender<PolicyRef>,
+        term: Term,
     ) -> Self {
         transport::register();
         let shared =
-            Shared { logins, forges: forge::Turns::default(), limits, scratch: scratch.into(), wake };
+            Shared { logins, forges: forge::Turns::default(), limits, scratch: scratch.into(), wake, term };
         Self { shared: Arc::new(shared), state: Mutex::default() }
     }
 
     /// Replaces all that the policy wanted before. A repository's mirror goes with its last policy.
-    pub fn want(&self, policy: &PolicyRef, wants: Wants) {
+    pub fn want(&self, policy: &PolicyRef, wants: Wants, causes: &[Trace]) {
         let mut state = self.state.lock();
         let mut before = state.policies.remove(policy).unwrap_or_default();
         let mut files: HashMap<String, Vec<FileWant>> =
@@ -100,7 +104,7 @@ impl Git {
             if !wants.is_empty() {
                 before.repositories.push(identity.clone());
             }
-            if board.replace(policy, wants) == 0 {
+            if board.replace(policy, wants, causes) == 0 {
                 state.repositories.remove(&identity);
             }
         }
@@ -128,13 +132,13 @@ impl Git {
         Answers { requests, files: boards.flat_map(|(board, _)| board.answers(policy)).collect() }
     }
 
-    pub fn forget(&self, policy: &PolicyRef) {
-        self.want(policy, Wants::default());
-    }
-
-    pub fn retain(&self, is_kept: impl Fn(&PolicyRef) -> bool) {
-        let gone: Vec<PolicyRef> =
-            self.state.lock().policies.keys().filter(|policy| !is_kept(policy)).cloned().collect();
-        gone.iter().for_each(|policy| self.forget(policy));
+    /// How many changes have not been pushed.
+    pub fn owed(&self) -> usize {
+        let state = self.state.lock();
+        state
+            .repositories
+            .values()
+            .map(|(board, _)| board.lock().values().filter(|entry| entry.is_owed()).count())
+            .sum()
     }
 }

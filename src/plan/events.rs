@@ -13,10 +13,7 @@ pub fn events(before: Option<&PolicyStatus>, after: &PolicyStatus) -> Vec<Event>
     let mut groups: Vec<(&ImageStatus, String, Vec<&str>)> = Vec::new();
     for image in &after.images {
         let before = before.and_then(|before| before.image(&image.alias));
-        let generation = |image: &ImageStatus| {
-            image.last_write.as_ref().map(|write| (write.application_generation, write.commit.clone()))
-        };
-        let written = image.last_write.as_ref().filter(|_| before.and_then(generation) != generation(image));
+        let written = image.last_write.as_ref().filter(|_| image.is_written_since(before));
         if written.is_none()
             && before.is_some_and(|before| (before.state, before.reason) == (image.state, image.reason))
         {

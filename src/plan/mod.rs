@@ -50,7 +50,7 @@ pub struct Facts<'a> {
     pub policy: &'a ImageUpdatePolicy,
     pub application: Option<&'a Application>,
     pub relatives: &'a Relatives,
-    /// All policies that name the same Application.
+    /// The policies that name the same Application.
     pub rivals: &'a [Arc<ImageUpdatePolicy>],
     /// By alias.
     pub scans: &'a HashMap<String, Scan>,

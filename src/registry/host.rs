@@ -1,6 +1,6 @@
 //! One request to a registry's host: its turn, its redirects, its deadline and the size of its reply.
 
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
 use reqwest::header::{
     ACCEPT, AUTHORIZATION, CONTENT_TYPE, DATE, HeaderMap, HeaderValue, LOCATION, RETRY_AFTER,
@@ -13,6 +13,7 @@ use super::throttle::{Account, PATIENCE, Throttle};
 use super::{RegistryError, is_link_local};
 use crate::config::{Limits, Registry};
 use crate::net;
+use crate::telemetry::metrics;
 
 const REDIRECTS: usize = 5;
 /// The most that ECR accepts.
@@ -110,8 +111,16 @@ impl Host {
         let limit = self.limits.request_timeout;
         let mut is_first = true;
         loop {
-            let exchange = self.exchange(url, request, authorization);
+            let mut started = None;
+            let exchange = async {
+                started = Some(Instant::now());
+                self.exchange(url, request, authorization).await
+            };
             let reply = self.throttle.run(account, limit, exchange).await?;
+            if let Some(started) = started {
+                let status = reply.as_ref().and_then(|reply| Some(reply.as_ref().ok()?.status.as_u16()));
+                metrics::registry_request(&self.name, status, started.elapsed());
+            }
             let reply = reply.ok_or_else(|| self.unavailable(format!("no answer within {limit:?}")))??;
             let Some(pause) = retry_after(&reply) else { return Ok(reply) };
             self.throttle.pause(account, pause, self.failure(reply.status));

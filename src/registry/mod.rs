@@ -33,5 +33,5 @@ pub use credentials::{DockerConfig, Login, Surroundings};
 pub use error::RegistryError;
 pub use packages::PackageAccess;
 pub use registries::{Registries, SetupError};
-pub use scanner::{Hint, HintHost, Scanner};
+pub use scanner::{Hint, HintHost, Scanner, Sighting};
 pub use signature::{Keys, Verifier};

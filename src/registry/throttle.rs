@@ -11,6 +11,7 @@ use tokio::time::{Instant, sleep_until, timeout};
 
 use super::RegistryError;
 use crate::config::Registry;
+use crate::telemetry::metrics::Queue;
 
 const REQUESTS_PER_SECOND: NonZeroU32 = NonZeroU32::new(50).unwrap();
 const CONCURRENCY: NonZeroU16 = NonZeroU16::new(16).unwrap();
@@ -59,11 +60,13 @@ impl Throttle {
         limit: Duration,
         request: impl Future<Output = T>,
     ) -> Result<Option<T>, RegistryError> {
+        let waiting = Queue::Registry.enter();
         let _turn = tokio::select! {
             biased;
             () = self.hung.notified() => return Ok(None),
             turn = self.turn(account) => turn?,
         };
+        drop(waiting);
         let started = Instant::now();
         let outcome = timeout(limit, request).await.ok();
         let mut last_answer = self.last_answer.lock();

@@ -11,12 +11,14 @@ use kube::runtime::reflector::ObjectRef;
 use parking_lot::Mutex;
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep_until};
+use tracing::Instrument;
 
 use super::study::{Basis, Study};
 use super::{Workshop, discovery, look, proof};
 use crate::api::{ImageUpdatePolicy, Reason};
 use crate::plan::proof::{Answer, Doubt, Fact, Question, Topic, Wants};
 use crate::task::Task;
+use crate::telemetry::{Trace, Traced};
 
 const SWEEP: Duration = Duration::from_secs(300);
 /// Whatever a policy's interval says, it must be possible to add it to a time.
@@ -24,7 +26,7 @@ const LONGEST_WAIT: Duration = Duration::from_secs(86_400);
 
 type PolicyRef = ObjectRef<ImageUpdatePolicy>;
 /// A policy's questions, its answers, and the task between them.
-type Desk = (watch::Sender<Wants>, Sheet, Task);
+type Desk = (watch::Sender<(Wants, Vec<Trace>)>, Sheet, Task);
 type Sheet = Arc<Mutex<Vec<Answered>>>;
 
 pub struct Prover {
@@ -56,15 +58,15 @@ impl Prover {
     }
 
     /// Replaces all that the policy wanted before. A render that nobody wants any more is stopped.
-    pub fn want(&self, policy: &PolicyRef, wants: Wants) {
+    pub fn want(&self, policy: &PolicyRef, wants: Wants, causes: &[Trace]) {
         let mut policies = self.policies.lock();
         if wants.questions.is_empty() {
             policies.remove(policy);
         } else if let Some((asked, sheet, _)) = policies.get(policy) {
             sheet.lock().retain(|answered| wants.questions.contains(&answered.question));
-            asked.send_if_modified(|before| std::mem::replace(before, wants) != *before);
+            asked.send_if_modified(|before| std::mem::replace(before, (wants, causes.into())).0 != before.0);
         } else {
-            let ((asked, wants), sheet) = (watch::channel(wants), Sheet::default());
+            let ((asked, wants), sheet) = (watch::channel((wants, causes.into())), Sheet::default());
             let worker = Worker {
                 workshop: self.workshop.clone(),
                 policy: policy.clone(),
@@ -80,10 +82,6 @@ impl Prover {
         let Some((_, sheet, _)) = policies.get(policy) else { return Vec::new() };
         sheet.lock().iter().map(|answered| (answered.question.clone(), answered.answer.clone())).collect()
     }
-
-    pub fn retain(&self, is_kept: impl Fn(&PolicyRef) -> bool) {
-        self.policies.lock().retain(|policy, _| is_kept(policy));
-    }
 }
 
 struct Worker {
@@ -94,9 +92,9 @@ struct Worker {
 }
 
 impl Worker {
-    async fn run(self, mut asked: watch::Receiver<Wants>) {
+    async fn run(self, mut asked: watch::Receiver<(Wants, Vec<Trace>)>) {
         loop {
-            let wants = asked.borrow_and_update().clone();
+            let (wants, causes) = asked.borrow_and_update().clone();
             let due =
                 wants.questions.iter().filter_map(|question| Some((self.due(question, &wants)?, question)));
             let next = due.min_by_key(|(at, _)| *at);
@@ -114,8 +112,8 @@ impl Worker {
             };
             let batch: Vec<&Question> = wants.questions.iter().filter(goes_along).collect();
             tokio::select! {
-                () = self.answer(first, &batch, &wants) => {}
-                _ = async { asked.wait_for(|now| !batch.iter().any(|question| now.questions.contains(question))).await.map(drop) } => {}
+                () = Box::pin(self.answer(first, &batch, &wants, &causes)) => {}
+                _ = async { asked.wait_for(|(now, _)| !batch.iter().any(|question| now.questions.contains(question))).await.map(drop) } => {}
             }
         }
     }
@@ -133,7 +131,7 @@ impl Worker {
         }
     }
 
-    async fn answer(&self, first: &Question, batch: &[&Question], wants: &Wants) {
+    async fn answer(&self, first: &Question, batch: &[&Question], wants: &Wants, causes: &[Trace]) {
         let before: Option<Vec<Answered>> = {
             let sheet = self.sheet.lock();
             batch
@@ -156,7 +154,18 @@ impl Worker {
             (Some(before), Some(last)) if study.confirms(&last.basis).await => {
                 before.into_iter().map(|answered| answered.answer).collect()
             }
-            _ => ask(&mut study, first, batch, wants).await,
+            _ => {
+                let (namespace, policy) = (&self.policy.namespace, &self.policy.name);
+                let span = match first.topic {
+                    Topic::Trial(_) => tracing::info_span!("proof", namespace, policy),
+                    Topic::Search(_) => tracing::info_span!("discovery", namespace, policy),
+                    Topic::Look { .. } => tracing::info_span!("look", namespace, policy),
+                };
+                let span = span.caused_by(causes);
+                let answers = ask(&mut study, first, batch, wants).instrument(span.clone()).await;
+                answers.iter().filter_map(|answer| answer.as_ref().err()).for_each(|doubt| span.fail(doubt));
+                answers
+            }
         };
 
         let mut sheet = self.sheet.lock();

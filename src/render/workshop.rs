@@ -6,14 +6,16 @@ use std::time::Duration;
 
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::Instant;
+use tracing::Instrument;
 
 use super::cache::Cache;
 use super::process::{self, Failure};
 use super::supplier::Supplier;
-use crate::argocd::recipe::Recipe;
+use crate::argocd::recipe::{Recipe, Tool};
 use crate::config::Limits;
 use crate::git::Logins;
 use crate::registry::Registries;
+use crate::telemetry::metrics::{self, Queue};
 use crate::weak_map::WeakMap;
 
 const CACHED_BYTES: usize = 16 << 20;
@@ -57,6 +59,7 @@ impl Workshop {
     }
 
     pub(super) async fn turn(&self, source: String) -> Turn {
+        let _waiting = Queue::Render.enter();
         let share = (self.limits.renders.get() - 1).clamp(1, Semaphore::MAX_PERMITS);
         let own = self.sources.get_or_insert_with(source, || Semaphore::new(share)).acquire_owned().await;
         Turn { _permits: [own.ok(), self.pool.clone().acquire_owned().await.ok()] }
@@ -76,7 +79,14 @@ impl Workshop {
 
     pub(super) async fn fresh_output(&self, recipe: &Arc<Recipe>) -> Output {
         let started = Instant::now();
-        let output = process::run(recipe.clone(), self.scratch.clone(), self.limits).await;
+        let tool = match recipe.tool {
+            Tool::Helm => "helm",
+            Tool::Kustomize => "kustomize",
+            Tool::Directory => "none",
+        };
+        let run = process::run(recipe.clone(), self.scratch.clone(), self.limits);
+        let output = run.instrument(tracing::info_span!("render", tool)).await;
+        metrics::rendered(tool, output.is_ok(), started.elapsed());
         tracing::debug!(source = recipe.about.title, took = ?started.elapsed(), succeeded = output.is_ok(), "rendered");
         output
     }

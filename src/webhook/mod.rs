@@ -19,6 +19,7 @@ use tokio::net::TcpListener;
 use crate::config::Config;
 use crate::registry::Hint;
 use crate::tls::{self, FromFiles, TlsError};
+use delivery::Delivery;
 use routes::Receiver;
 use secrets::Secrets;
 
@@ -60,15 +61,29 @@ impl Server {
         })
     }
 
-    /// Never ends. `on_hint` must not wait, and returns how many scans the hint concerns.
-    pub async fn serve(self, on_hint: impl Fn(&Hint) -> usize + Send + Sync + 'static) {
+    /// Never ends. `on_hints` returns how many scans the hints of one delivery concern.
+    pub async fn serve<F>(self, on_hints: impl Fn(Vec<Hint>) -> F + Send + Sync + 'static)
+    where
+        F: Future<Output = usize> + Send + 'static,
+    {
         let Self { listener, tls, secrets, google, body_bytes } = self;
         let address = listener.local_addr().map(|address| address.to_string()).unwrap_or_default();
         let senders = secrets.senders_on().await.join(",");
         tracing::info!(address, tls = tls.is_some(), senders, "receiving webhooks");
-        let receiver = Receiver::new(secrets, google, body::Reader::new(body_bytes), Box::new(on_hint));
+        let receiver = Receiver::new(
+            secrets,
+            google,
+            body::Reader::new(body_bytes),
+            Box::new(move |hints| Box::pin(on_hints(hints))),
+        );
         connections::serve(listener, tls, receiver.routes()).await;
     }
+}
+
+/// What a sender's body hints at, whoever has sent it. `None` if it is not understood.
+pub fn hints_in(sender: &str, body: &[u8]) -> Option<Vec<Hint>> {
+    let delivery = Delivery { headers: Default::default(), query: String::new(), body: body.into() };
+    (senders::named(sender)?.hints)(&delivery, &delivery.json().ok()?).ok()
 }
 
 fn serving(chain: &Path, key: &Path) -> Result<Arc<ServerConfig>, TlsError> {

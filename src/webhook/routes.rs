@@ -9,8 +9,10 @@ use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use axum::{Json, Router};
+use futures::future::BoxFuture;
 use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
 use serde_json::json;
+use tracing::Instrument;
 
 use super::delivery::Delivery;
 use super::secrets::Secrets;
@@ -18,6 +20,7 @@ use super::senders::{self, Sender};
 use super::{body, oidc};
 use crate::image::{Scope, Tag};
 use crate::registry::{Hint, HintHost};
+use crate::telemetry::{Trace, Traced, metrics};
 
 /// A flood of bad deliveries must not become a flood in the log.
 const WARNINGS_PER_MINUTE: NonZeroU32 = NonZeroU32::new(6).unwrap();
@@ -54,7 +57,7 @@ impl Refusal {
     }
 }
 
-type OnHint = Box<dyn Fn(&Hint) -> usize + Send + Sync>;
+type OnHint = Box<dyn Fn(Vec<Hint>) -> BoxFuture<'static, usize> + Send + Sync>;
 
 pub struct Receiver {
     secrets: Secrets,
@@ -114,7 +117,7 @@ impl Receiver {
             let (body, _held) = self.bodies.read(body).await?;
             self.receive(&candidates, &Delivery { body, ..delivery }).await
         };
-        match received.await {
+        let response = match received.await {
             Ok(scans) => Json(json!({ "scans": scans })).into_response(),
             Err(refusal) => {
                 if self.warnings.check().is_ok() {
@@ -122,7 +125,9 @@ impl Receiver {
                 }
                 (refusal.status(), Json(json!({ "error": refusal.to_string() }))).into_response()
             }
-        }
+        };
+        metrics::webhook(named.flatten().map_or("unknown", |sender| sender.name), response.status().as_u16());
+        response
     }
 
     /// Returns how many scans were asked for. Senders may share a secret, so each that it fits is tried.
@@ -134,7 +139,8 @@ impl Receiver {
             }
             match delivery.json().and_then(|body| (sender.hints)(delivery, &body)) {
                 Ok(hints) => {
-                    outcome = Ok(outcome.unwrap_or(0) + self.pass_on(sender, relocated(hints, delivery)?))
+                    outcome = Ok(outcome.unwrap_or(0)
+                        + self.pass_on(sender, relocated(hints, delivery)?, delivery).await)
                 }
                 Err(refusal) => outcome = outcome.or(Err(refusal)),
             }
@@ -152,13 +158,22 @@ impl Receiver {
         }
     }
 
-    fn pass_on(&self, sender: &Sender, hints: Vec<Hint>) -> usize {
+    /// Only a delivery that is authentic has a span, and may continue its sender's trace.
+    async fn pass_on(&self, sender: &Sender, hints: Vec<Hint>, delivery: &Delivery) -> usize {
         let mut by_repository: HashMap<_, Vec<Tag>> = HashMap::new();
         for Hint { host, path, tags } in hints {
             by_repository.entry((host, path)).or_default().extend(tags);
         }
         let hints = by_repository.into_iter().map(|((host, path), tags)| Hint { host, path, tags });
-        let scans = hints.map(|hint| (self.on_hint)(&hint)).sum();
+        let span = tracing::info_span!(
+            "webhook",
+            otel.kind = "server",
+            sender = sender.name,
+            scans = tracing::field::Empty
+        );
+        let span = span.caused_by(&delivery.header(Trace::HEADER).and_then(Trace::from_header));
+        let scans = (self.on_hint)(hints.collect()).instrument(span.clone()).await;
+        span.record("scans", scans);
         tracing::debug!(sender = sender.name, scans, "received a webhook");
         scans
     }

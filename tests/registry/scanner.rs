@@ -98,7 +98,7 @@ async fn one_listing_serves_every_policy_until_the_last_is_gone() {
     }
     assert_eq!(registry.take_requests().len(), 2 + 2, "two pages, and one HEAD for each winner");
 
-    running.scanner.retain(|_| false);
+    names.iter().for_each(|name| running.scanner.want(&Policy::new(name), Vec::new()));
     running.scanner.want(&Policy::new("p0"), vec![want(HOST, "{}")]);
     running.until("p0", |_| true).await;
     assert_eq!(listings(&registry), 1, "nothing was kept");

@@ -30,7 +30,8 @@ impl Listening {
             std::fs::write(secrets.path().join(name), content).unwrap();
         }
         let config = Config::parse(config.as_bytes()).unwrap();
-        tokio::spawn(Server::new(listener, secrets.path(), None, &config).unwrap().serve(on_hint));
+        let on_hints = move |hints: Vec<Hint>| std::future::ready(hints.iter().map(&on_hint).sum());
+        tokio::spawn(Server::new(listener, secrets.path(), None, &config).unwrap().serve(on_hints));
         Self {
             address,
             secrets,

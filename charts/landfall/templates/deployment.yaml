@@ -1,19 +1,31 @@
+{{- $elects := include "landfall.elects" . }}
+{{- $replicas := dig "replicas" 1 .Values.AsMap | int }}
+{{- if and (not $elects) (or (gt $replicas 1) .Values.shards) }}
+{{- fail "several replicas or shards need leaderElection.enabled" }}
+{{- end }}
+{{- range $own := include "landfall.deployments" . | fromYamlArray }}
+{{- with $ }}
+---
 apiVersion: apps/v1
 kind: Deployment
 metadata:
-  name: {{ include "landfall.fullname" . }}
+  name: {{ quote $own.name }}
   namespace: {{ quote .Release.Namespace }}
   labels: {{- include "landfall.labels" . | nindent 4 }}
 spec:
-  # There is no leader election, so one Pod runs at a time.
-  replicas: 1
+  replicas: {{ $replicas }}
   strategy:
+    {{- if $elects }}
+    type: RollingUpdate
+    rollingUpdate: {maxSurge: 1, maxUnavailable: 0}
+    {{- else }}
     type: Recreate
+    {{- end }}
   selector:
-    matchLabels: {{- include "landfall.selectorLabels" . | nindent 6 }}
+    matchLabels: {{- toYaml $own.labels | nindent 6 }}
   template:
     metadata:
-      labels: {{- merge (include "landfall.labels" . | fromYaml) (.Values.podLabels | default dict) | toYaml | nindent 8 }}
+      labels: {{- merge (dict) $own.labels (include "landfall.fleetLabels" . | fromYaml) (include "landfall.labels" . | fromYaml) (.Values.podLabels | default dict) | toYaml | nindent 8 }}
       annotations:
         checksum/config: {{ toYaml .Values.config | sha256sum | quote }}
         {{- with .Values.podAnnotations }}
@@ -29,6 +41,14 @@ spec:
       {{ $field }}: {{- toYaml . | nindent 8 }}
       {{- end }}
       {{- end }}
+      topologySpreadConstraints:
+        {{- range $key := list "kubernetes.io/hostname" "topology.kubernetes.io/zone" }}
+        - topologyKey: {{ $key }}
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels: {{- toYaml $own.labels | nindent 14 }}
+        {{- end }}
       containers:
         - name: landfall
           {{- $image := printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion) }}
@@ -38,7 +58,18 @@ spec:
             - run
             - --config=/etc/landfall/config.yaml
             - --argocd-namespace={{ .Values.argocdNamespace }}
-            - --watch-namespace={{ .Values.argocdNamespace }}
+            {{- with include "landfall.namespaces" . }}
+            - --watch-namespace={{ . }}
+            {{- end }}
+            {{- with $own.selector }}
+            - {{ printf "--selector=%s" . | quote }}
+            {{- end }}
+            {{- if $elects }}
+            - --leader-elect
+            - --lease-namespace={{ .Release.Namespace }}
+            - --lease-name={{ $own.name }}
+            - --lease-seconds={{ dig "leaderElection" "leaseSeconds" 15 .Values.AsMap }}
+            {{- end }}
             - --scratch-dir=/scratch
             - --metrics-listen=:{{ .Values.metrics.port }}
             {{- if .Values.webhook.enabled }}
@@ -52,9 +83,18 @@ spec:
             {{- with .Values.log }}
             - {{ printf "--log=%s" . | quote }}
             {{- end }}
-          {{- with .Values.extraEnv }}
-          env: {{- toYaml . | nindent 12 }}
-          {{- end }}
+            {{- with .Values.logFormat }}
+            - --log-format={{ . }}
+            {{- end }}
+          env:
+            # A container that is restarted finds its Pod's name in the Lease, and leads again at once.
+            - name: LANDFALL_IDENTITY
+              valueFrom: {fieldRef: {fieldPath: metadata.name}}
+            - name: LANDFALL_ADVERTISE_ADDRESS
+              valueFrom: {fieldRef: {fieldPath: status.podIP}}
+            {{- with .Values.extraEnv }}
+            {{- toYaml . | nindent 12 }}
+            {{- end }}
           ports:
             - name: metrics
               containerPort: {{ .Values.metrics.port }}
@@ -67,6 +107,7 @@ spec:
             timeoutSeconds: 5
           readinessProbe:
             httpGet: {path: /readyz, port: metrics}
+            periodSeconds: 5
             timeoutSeconds: 5
           resources: {{- toYaml .Values.resources | nindent 12 }}
           securityContext: {{- toYaml .Values.securityContext | nindent 12 }}
@@ -109,3 +150,20 @@ spec:
         {{- with .Values.extraVolumes }}
         {{- toYaml . | nindent 8 }}
         {{- end }}
+{{- if dig "podDisruptionBudget" "enabled" true .Values.AsMap }}
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: {{ quote $own.name }}
+  namespace: {{ quote .Release.Namespace }}
+  labels: {{- include "landfall.labels" . | nindent 4 }}
+spec:
+  # Unlike minAvailable, this never keeps the node of a single replica from being drained.
+  maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels: {{- toYaml $own.labels | nindent 6 }}
+{{- end }}
+{{- end }}
+{{- end }}

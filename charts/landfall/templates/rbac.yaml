@@ -1,11 +1,5 @@
-{{- if .Values.rbac.create }}
-apiVersion: rbac.authorization.k8s.io/v1
-kind: Role
-metadata:
-  name: {{ include "landfall.fullname" . }}
-  namespace: {{ quote .Values.argocdNamespace }}
-  labels: {{- include "landfall.labels" . | nindent 4 }}
-rules:
+{{- /* What landfall needs wherever there are policies. */}}
+{{- define "landfall.rules" }}
   - apiGroups: [landfall.dev]
     resources: [imageupdatepolicies]
     verbs: [list, watch]
@@ -16,7 +10,7 @@ rules:
     resources: [applications]
     verbs: [get, list, watch, patch]
   - apiGroups: [argoproj.io]
-    resources: [applicationsets, appprojects]
+    resources: [applicationsets]
     verbs: [list, watch]
   - apiGroups: [events.k8s.io]
     resources: [events]
@@ -27,6 +21,13 @@ rules:
     {{- with .Values.rbac.secretNames }}
     resourceNames: {{- toYaml . | nindent 6 }}
     {{- end }}
+{{- end }}
+
+{{- define "landfall.argocdRules" }}
+  {{- include "landfall.rules" . }}
+  - apiGroups: [argoproj.io]
+    resources: [appprojects]
+    verbs: [list, watch]
   - apiGroups: [""]
     resources: [configmaps]
     resourceNames: [argocd-cm, argocd-ssh-known-hosts-cm, argocd-tls-certs-cm]
@@ -40,19 +41,63 @@ rules:
     resources: [appprojects]
     verbs: [get]
   {{- end }}
+{{- end }}
+
+{{- define "landfall.leaseRules" }}
+  # RBAC cannot narrow these to a name. The watch finds the leaders that webhooks are passed on to.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [create, list, watch]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames:
+      {{- range include "landfall.deployments" . | fromYamlArray }}
+      - {{ quote .name }}
+      {{- end }}
+    verbs: [get, update]
+{{- end }}
+
+{{- if .Values.rbac.create }}
+{{- $name := include "landfall.fullname" . | trimAll "\"" }}
+{{- $roles := list (dict "name" $name "namespace" .Values.argocdNamespace "rules" "landfall.argocdRules") }}
+{{- with include "landfall.namespaces" . }}
+{{- range splitList "," . | rest }}
+{{- $roles = append $roles (dict "name" $name "namespace" . "rules" "landfall.rules") }}
+{{- end }}
+{{- else }}
+{{- $roles = append $roles (dict "name" (printf "%s-%s" $name .Release.Namespace) "rules" "landfall.rules") }}
+{{- end }}
+{{- if include "landfall.elects" . }}
+{{- $roles = append $roles (dict "name" (printf "%s-leases" $name) "namespace" .Release.Namespace "rules" "landfall.leaseRules") }}
+{{- end }}
+{{- range $roles }}
+{{- $kind := empty .namespace | ternary "ClusterRole" "Role" }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
-kind: RoleBinding
+kind: {{ $kind }}
 metadata:
-  name: {{ include "landfall.fullname" . }}
-  namespace: {{ quote .Values.argocdNamespace }}
-  labels: {{- include "landfall.labels" . | nindent 4 }}
+  name: {{ quote .name }}
+  {{- with .namespace }}
+  namespace: {{ quote . }}
+  {{- end }}
+  labels: {{- include "landfall.labels" $ | nindent 4 }}
+rules: {{- include .rules $ }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ $kind }}Binding
+metadata:
+  name: {{ quote .name }}
+  {{- with .namespace }}
+  namespace: {{ quote . }}
+  {{- end }}
+  labels: {{- include "landfall.labels" $ | nindent 4 }}
 roleRef:
   apiGroup: rbac.authorization.k8s.io
-  kind: Role
-  name: {{ include "landfall.fullname" . }}
+  kind: {{ $kind }}
+  name: {{ quote .name }}
 subjects:
   - kind: ServiceAccount
-    name: {{ include "landfall.serviceAccountName" . }}
-    namespace: {{ quote .Release.Namespace }}
+    name: {{ include "landfall.serviceAccountName" $ }}
+    namespace: {{ quote $.Release.Namespace }}
+{{- end }}
 {{- end }}

@@ -15,7 +15,7 @@ metadata:
   {{- end }}
 spec:
   type: {{ $webhook.service.type }}
-  selector: {{- include "landfall.selectorLabels" . | nindent 4 }}
+  selector: {{- include "landfall.fleetLabels" . | nindent 4 }}
   ports:
     - name: {{ $scheme }}
       appProtocol: {{ $scheme }}

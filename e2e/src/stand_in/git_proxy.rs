@@ -1,12 +1,13 @@
-//! A stand-in for a faulty network before the real Gitea. Its faults hit only landfall's requests.
+//! A stand-in for a faulty network before the real Gitea, its registry included. Its faults hit only landfall's requests.
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use axum::body::Bytes;
+use axum::body::{Body, Bytes};
 use axum::http::{HeaderMap, Method, StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
+use axum::serve::ListenerExt;
 use parking_lot::Mutex;
 use tokio::sync::watch;
 
@@ -25,6 +26,10 @@ pub enum Fault {
     LosePush,
     Slow(Duration),
     Redirect(String),
+    /// It is answered in the server's place.
+    Status(u16),
+    /// The connection breaks.
+    Reset,
 }
 
 pub const PUSH: &str = "POST git-receive-pack";
@@ -42,8 +47,11 @@ pub struct GitProxy {
 impl GitProxy {
     pub async fn start(gitea: &str) -> Result<Self> {
         let ((fault, faults), seen) = (watch::channel(Fault::None), Arc::new(Mutex::new(Vec::new())));
-        let (gitea, log, http) =
-            (gitea.to_owned(), seen.clone(), reqwest::Client::builder().no_proxy().build()?);
+        let (gitea, log, http) = (
+            gitea.to_owned(),
+            seen.clone(),
+            reqwest::Client::builder().no_proxy().tls_certs_only([]).build()?,
+        );
         let relay = async move |method: Method, uri: Uri, mut headers: HeaderMap, body: Bytes| -> Response {
             let is_landfall = headers
                 .get("user-agent")
@@ -51,8 +59,9 @@ impl GitProxy {
             let what = format!("{method} {}", uri.to_string().rsplit('/').next().unwrap_or_default());
             let fault = if is_landfall { faults.borrow().clone() } else { Fault::None };
             log.lock().extend(is_landfall.then(|| (what.clone(), headers.contains_key("authorization"))));
+            let caught = || log.lock().push(("held".into(), false));
             let hold = async || {
-                log.lock().push(("held".into(), false));
+                caught();
                 faults.clone().wait_for(|now| *now != fault).await.ok();
             };
             match &fault {
@@ -61,7 +70,22 @@ impl GitProxy {
                     hold().await;
                     return StatusCode::BAD_GATEWAY.into_response();
                 }
-                Fault::Slow(delay) => tokio::time::sleep(*delay).await,
+                Fault::Slow(delay) => {
+                    caught();
+                    tokio::time::sleep(*delay).await;
+                }
+                Fault::Status(code) => {
+                    caught();
+                    return (StatusCode::from_u16(*code).unwrap_or_default(), [("retry-after", "1")])
+                        .into_response();
+                }
+                Fault::Reset => {
+                    caught();
+                    let broken = futures::stream::iter([std::io::Result::<Bytes>::Err(
+                        std::io::ErrorKind::Other.into(),
+                    )]);
+                    return Body::from_stream(broken).into_response();
+                }
                 Fault::Redirect(to) => {
                     return (StatusCode::FOUND, [("location", format!("{to}{uri}"))]).into_response();
                 }
@@ -84,7 +108,15 @@ impl GitProxy {
                 relayed => relayed.unwrap_or_else(|_| StatusCode::BAD_GATEWAY.into_response()),
             }
         };
-        Ok(Self { server: Server::start(axum::Router::new().fallback(relay)).await?, fault, seen })
+        // A connection that does not linger is closed by a reset.
+        let now = fault.subscribe();
+        let listener = Server::bind().await?.tap_io(move |stream| {
+            if *now.borrow() == Fault::Reset {
+                stream.set_zero_linger().ok();
+            }
+        });
+        let routes = axum::Router::new().fallback(relay).layer(axum::extract::DefaultBodyLimit::disable());
+        Ok(Self { server: Server::on(listener, routes)?, fault, seen })
     }
 
     pub fn url(&self, name: &str) -> String {

@@ -3,11 +3,17 @@
 
 pub mod application_sets;
 pub mod argocd;
+pub mod collector;
 pub mod forges;
 pub mod git_proxy;
+pub mod oversized;
 pub mod pods;
 
+use std::net::SocketAddr;
+
+use axum::serve::Listener;
 use serde_json::Value;
+use tokio::net::TcpListener;
 
 fn items(list: &Value) -> &[Value] {
     list.as_array().map_or(&[], Vec::as_slice)
@@ -31,7 +37,14 @@ pub struct Server {
 
 impl Server {
     async fn start(routes: axum::Router) -> anyhow::Result<Self> {
-        let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await?;
+        Self::on(Self::bind().await?, routes)
+    }
+
+    async fn bind() -> std::io::Result<TcpListener> {
+        TcpListener::bind("127.0.0.1:0").await
+    }
+
+    fn on(listener: impl Listener<Addr = SocketAddr>, routes: axum::Router) -> anyhow::Result<Self> {
         let (url, mut task) = (format!("http://{}", listener.local_addr()?), tokio::task::JoinSet::new());
         task.spawn(axum::serve(listener, routes).into_future());
         Ok(Self { url, _task: task })

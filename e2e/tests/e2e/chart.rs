@@ -1,12 +1,13 @@
 //! The Helm chart, on the real API server.
 
 use anyhow::Result;
+use kube::api::{Patch, PatchParams};
 use landfall_e2e::{Programs, Scenario, documents, project};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::assert_says;
 
-crate::tests![least_privilege, chart_values, webhook_routes, crd_upgrades_and_stays];
+crate::tests![least_privilege, chart_values, webhook_routes, fleet_objects, crd_upgrades_and_stays];
 
 async fn helm(s: &Scenario, arguments: &[&str]) -> Result<String> {
     Programs::run(s.lab.programs.command("helm").args(arguments)).await
@@ -44,11 +45,9 @@ async fn least_privilege(s: Scenario) -> Result<()> {
 async fn chart_values(s: Scenario) -> Result<()> {
     let chart = project("charts/landfall").display().to_string();
     helm(&s, &["lint", "--strict", &chart]).await?;
-    for (setting, says) in [
-        ("replicas=2", "replicas"),
-        ("config.registries[0].url=http://a", "host"),
-        ("metrics.port=80", "port"),
-    ] {
+    for (setting, says) in
+        [("replica=2", "replica"), ("config.registries[0].url=http://a", "host"), ("metrics.port=80", "port")]
+    {
         let error = helm(&s, &["template", &chart, "--set", setting]).await.expect_err(setting);
         assert_says(&error.to_string(), &["schema", says]);
     }
@@ -76,7 +75,7 @@ async fn chart_values(s: Scenario) -> Result<()> {
     assert_eq!(of_kind("Role").unwrap()["rules"][5]["resourceNames"], json!(["regcred"]));
     assert_eq!(
         of_kind("Role").unwrap()["rules"].as_array().unwrap().len(),
-        7,
+        8,
         "secretNames takes the right to list away"
     );
     assert_eq!(of_kind("CustomResourceDefinition"), None);
@@ -124,6 +123,77 @@ async fn webhook_routes(s: Scenario) -> Result<()> {
         of_kind("HTTPRoute")["spec"]["rules"][0]["backendRefs"],
         json!([{ "name": name, "port": 81 }])
     );
+    Ok(())
+}
+
+async fn fleet_objects(s: Scenario) -> Result<()> {
+    let chart = project("charts/landfall").display().to_string();
+    let render = async |values: &str| {
+        let values = s.lab.programs.write("fleet-values.yaml", values)?;
+        documents(
+            &helm(
+                &s,
+                &[
+                    "template",
+                    "other",
+                    &chart,
+                    "--values",
+                    &values,
+                    "--namespace",
+                    &s.name,
+                    "--set=crds.install=false",
+                ],
+            )
+            .await?,
+        )
+    };
+    let refused = render("{replicas: 2, leaderElection: {enabled: false}}").await;
+    assert_says(&refused.expect_err("two writers").to_string(), &["need leaderElection.enabled"]);
+    let alone = json!(render("leaderElection: {enabled: false}").await?).to_string();
+    assert!(alone.contains("Recreate") && !alone.contains("leases") && !alone.contains("--leader-elect"));
+
+    let objects = render(
+        "{replicas: 2, shards: [a, '007'], webhook: {enabled: true}, logFormat: text,
+          networkPolicy: {enabled: true, webhookFrom: [{ipBlock: {cidr: 192.0.2.0/24}}], egress: [{ports: [{port: 443}]}]},
+          metrics: {serviceMonitor: {enabled: true, labels: {release: prometheus}}, dashboard: {enabled: true}}}",
+    )
+    .await?;
+    let of_kind = |kind: &'static str| objects.iter().filter(move |object| object["kind"] == kind);
+    for object in objects.iter().filter(|object| object["kind"] != "ServiceMonitor") {
+        let (api, name) = s.lab.cluster.api_of(object);
+        api.patch(name, &PatchParams::apply("lab").dry_run().validation_strict(), &Patch::Apply(object))
+            .await?;
+    }
+    let selects = |selector: &Value, object: &Value| {
+        selector
+            .as_object()
+            .unwrap()
+            .iter()
+            .all(|(label, value)| object["metadata"]["labels"][label] == *value)
+    };
+    let pods: Vec<&Value> = of_kind("Deployment").map(|deployment| &deployment["spec"]["template"]).collect();
+    let count = |selector: &Value| pods.iter().filter(|pod| selects(selector, pod)).count();
+    for (kind, selector, expected) in [
+        ("Deployment", "/spec/selector/matchLabels", vec![1; 3]),
+        ("PodDisruptionBudget", "/spec/selector/matchLabels", vec![1; 3]),
+        ("Service", "/spec/selector", vec![3; 2]),
+        ("NetworkPolicy", "/spec/podSelector/matchLabels", vec![3]),
+        ("NetworkPolicy", "/spec/ingress/0/from/0/podSelector/matchLabels", vec![3]),
+        ("NetworkPolicy", "/spec/egress/0/to/0/podSelector/matchLabels", vec![3]),
+    ] {
+        let counts: Vec<usize> =
+            of_kind(kind).map(|object| count(object.pointer(selector).unwrap())).collect();
+        assert_eq!(counts, expected, "{kind} {selector}");
+    }
+    let monitor = &of_kind("ServiceMonitor").next().unwrap()["spec"];
+    let monitored =
+        of_kind("Service").filter(|service| selects(&monitor["selector"]["matchLabels"], service));
+    assert_eq!(
+        monitored.map(|service| &service["spec"]["ports"][0]["name"]).collect::<Vec<_>>(),
+        [&monitor["endpoints"][0]["port"]]
+    );
+    let dashboard = of_kind("ConfigMap").find_map(|map| map["data"]["landfall.json"].as_str());
+    assert_eq!(dashboard, Some(&*std::fs::read_to_string(project("charts/landfall/files/dashboard.json"))?));
     Ok(())
 }
 

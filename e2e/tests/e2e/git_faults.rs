@@ -58,7 +58,7 @@ async fn members(s: &Scenario, proxy: &GitProxy, count: usize) -> Result<Vec<Mem
 
 async fn release(s: &Scenario, tag: &str) -> Result<()> {
     s.push("api", tag).await?;
-    s.lab.operator.hint(&s.lab.certificates.client()?, &s.expand("${IMAGES}/api")).await
+    s.lab.operator.hint(&s.lab.certificates.client()?, &s.expand("${IMAGES}/api")).await.map(drop)
 }
 
 async fn case_34_push_race(s: Scenario) -> Result<()> {

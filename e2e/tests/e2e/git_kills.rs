@@ -52,7 +52,7 @@ async fn stopped_while_git_hangs(s: Scenario) -> Result<()> {
     proxy.set(Fault::Before(LISTING));
     proxy.until_held().await?;
     let ended = s.lab.operator.stop("TERM").await?;
-    let is_clean = !s.lab.programs.dir().join("pod/scratch/landfall-mirrors").exists();
+    let is_clean = !s.lab.operator.path_of("/scratch/landfall-mirrors").exists();
     s.lab.operator.start().await?;
     assert!(ended.success() && is_clean && !s.lab.operator.log().contains("panicked"));
     Ok(())

@@ -1,9 +1,12 @@
 //! landfall as a user meets it, in the lab. All tests share one lab, each under its own name.
 
+mod availability;
 mod bad_input;
 mod cases;
 mod chart;
+mod control_plane;
 mod credentials;
+mod faults;
 mod forges;
 mod git_access;
 mod git_faults;
@@ -11,8 +14,11 @@ mod git_kills;
 mod git_targets;
 mod git_updates;
 mod guards;
+mod health;
+mod limits;
 mod operator;
 mod ownership;
+mod pair;
 mod proof;
 mod pull_requests;
 mod rendering;
@@ -22,6 +28,7 @@ mod signatures;
 mod status;
 mod strategies;
 mod targets;
+mod telemetry;
 mod tls;
 mod tools;
 mod webhooks;
@@ -30,14 +37,14 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use anyhow::Result;
-use futures::future::BoxFuture;
+use futures::future::LocalBoxFuture;
 use landfall_e2e::{Lab, Programs, Scenario};
 use libtest_mimic::{Arguments, Trial};
 use serde_json::{Value, json};
 use tokio::sync::RwLock;
 
 /// The tests mostly wait, so more of them run at once than there are cores.
-const THREADS: usize = 6;
+const THREADS: usize = 7;
 
 const HELM: &str = "source: {path: chart}";
 const API: &str = "images: [{alias: api, repository: '${IMAGES}/api', target: {helm: {tag: api.image.tag}}}]";
@@ -48,7 +55,7 @@ struct Test {
     name: &'static str,
     /// Whether it disturbs the operator, and so runs while no other test does.
     alone: bool,
-    run: fn(Scenario) -> BoxFuture<'static, Result<()>>,
+    run: fn(Scenario) -> LocalBoxFuture<'static, Result<()>>,
 }
 
 #[macro_export]
@@ -69,6 +76,10 @@ fn main() -> Result<ExitCode> {
     let mut arguments = Arguments::from_args();
     arguments.test_threads.get_or_insert(THREADS);
     let modules = [
+        limits::TESTS,
+        faults::TESTS,
+        availability::TESTS,
+        telemetry::TESTS,
         rollback::TESTS,
         guards::TESTS,
         signatures::TESTS,
@@ -92,8 +103,10 @@ fn main() -> Result<ExitCode> {
         tls::TESTS,
         bad_input::TESTS,
         chart::TESTS,
+        health::TESTS,
         operator::TESTS,
         git_kills::TESTS,
+        control_plane::TESTS,
     ];
     let names: Vec<String> =
         modules.iter().copied().flatten().map(|test| test.name.replace('_', "-")).collect();

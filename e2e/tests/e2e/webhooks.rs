@@ -62,7 +62,7 @@ async fn from_distribution(s: Scenario) -> Result<()> {
     let writer = Distribution::start(programs, programs.free_port(), &notifying).await?;
     let mut settings = crate::tls::serving(&certificates.server);
     settings["http"]["tls"]["clientcas"] = json!([certificates.authority.certificate]);
-    let _reader = Distribution::start(programs, s.lab.operator.distribution_port, &settings).await?;
+    let _reader = Distribution::start(programs, s.lab.distribution_port, &settings).await?;
 
     writer.pusher().push("team/api", "1.0.1", &Image::default()).await?;
     s.deploy(HELM).await?;

@@ -2,7 +2,7 @@
 
 pub mod files;
 mod helm;
-mod key_path;
+pub mod key_path;
 mod kustomize;
 mod plugin;
 mod source_choice;

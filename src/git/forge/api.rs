@@ -1,6 +1,6 @@
 //! A JSON API. It follows no redirect, so the login stays with its host.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use reqwest::header::{ACCEPT, AUTHORIZATION, HeaderValue, RETRY_AFTER};
 use reqwest::{Method, RequestBuilder, StatusCode};
@@ -8,6 +8,7 @@ use serde_json::Value;
 use url::Url;
 
 use crate::net;
+use crate::telemetry::metrics;
 
 const REPLY_BYTES: usize = 16 << 20;
 const WORDS: usize = 400;
@@ -61,6 +62,12 @@ impl Api {
     }
 
     async fn exchange(&self, request: RequestBuilder) -> Result<Value, Failure> {
+        let (started, reply) = (Instant::now(), Self::reply_to(request).await);
+        metrics::git_operation("forge", reply.is_ok(), started.elapsed());
+        reply
+    }
+
+    async fn reply_to(request: RequestBuilder) -> Result<Value, Failure> {
         let mut response = net::send(request).await.map_err(Failure::transport)?;
         let mut body = Vec::new();
         while let Some(chunk) = response.chunk().await.map_err(net::cause).map_err(Failure::transport)? {

@@ -81,7 +81,7 @@ impl Work {
         let mut retry = FIRST_RETRY;
         loop {
             let RequestWant { query, interval } = wanted.borrow_and_update().clone();
-            let request = self.tend(&query).await;
+            let Some(request) = self.shared.term.clone().within(self.tend(&query)).await else { return };
             let ended = |request: &Result<Option<Request>, Finding>| {
                 request
                     .as_ref()

@@ -29,6 +29,8 @@ use super::mirror::Listing;
 use crate::argocd::RepoUrl;
 use crate::argocd::repo_url::Scheme;
 use crate::config::Limits;
+use crate::telemetry::metrics;
+use crate::term::Term;
 
 const SCHEME: &str = "landfall";
 /// How much of what a server says is kept.
@@ -70,6 +72,7 @@ pub struct Wire {
     runtime: Handle,
     /// Its sender is dropped when nobody waits for the result any more.
     alive: watch::Receiver<()>,
+    term: Term,
 }
 
 pub struct Fetch {
@@ -97,7 +100,19 @@ pub struct Pushed {
 
 impl Wire {
     pub fn new(url: &RepoUrl, login: &Arc<Login>, limits: Limits, alive: watch::Receiver<()>) -> Self {
-        Self { url: url.clone(), login: login.clone(), limits, runtime: Handle::current(), alive }
+        Self {
+            url: url.clone(),
+            login: login.clone(),
+            limits,
+            runtime: Handle::current(),
+            alive,
+            term: Term::default(),
+        }
+    }
+
+    /// Nothing is sent once the term is over.
+    pub fn during(self, term: Term) -> Self {
+        Self { term, ..self }
     }
 
     /// Lists the branches once, and fetches what `choose` makes of them.
@@ -106,7 +121,7 @@ impl Wire {
         repository: &Repository,
         choose: impl FnOnce(&Listing) -> Fetch,
     ) -> Result<Listing, GitError> {
-        self.run(repository, |remote| {
+        self.run("fetch", repository, |remote| {
             remote.connect(Direction::Fetch)?;
             let (mut branches, mut others) = (BTreeMap::new(), BTreeMap::new());
             for head in remote.list()? {
@@ -156,7 +171,7 @@ impl Wire {
         let mut refused: HashMap<String, String> =
             updates.iter().map(|update| (update.branch.clone(), "it has moved".into())).collect();
         let (mut words, mut has_moved) = (Vec::new(), false);
-        let pushed = self.run(repository, |remote| {
+        let pushed = self.run("push", repository, |remote| {
             let mut callbacks = RemoteCallbacks::new();
             // Without this, a push after someone has reset the branch would bring the dropped commits back.
             callbacks.push_negotiation(|planned| {
@@ -192,13 +207,14 @@ impl Wire {
 
     fn run<T>(
         &self,
+        name: &'static str,
         repository: &Repository,
         work: impl FnOnce(&mut git2::Remote<'_>) -> Result<T, git2::Error>,
     ) -> Result<T, GitError> {
-        let deadline = Instant::now() + self.limits.git_timeout;
+        let started = Instant::now();
         let operation = Arc::new(Operation {
             wire: self.clone(),
-            deadline,
+            deadline: started + self.limits.git_timeout,
             received: AtomicU64::new(0),
             failure: Mutex::default(),
         });
@@ -207,6 +223,7 @@ impl Wire {
             .remote_anonymous(&format!("{SCHEME}://remote"))
             .and_then(|mut remote| work(&mut remote));
         CURRENT.set(None);
+        metrics::git_operation(name, outcome.is_ok(), started.elapsed());
         outcome.map_err(|error| match operation.failure.lock().take() {
             Some(failure) => failure,
             None if matches!(error.class(), ErrorClass::Net | ErrorClass::Invalid) => {
@@ -229,7 +246,9 @@ struct Operation {
 impl Operation {
     /// Blocks until `work` ends, or the operation's time does.
     fn wait<T>(&self, work: impl Future<Output = Result<T, GitError>>) -> io::Result<T> {
-        let Wire { url, limits, runtime, alive, .. } = &self.wire;
+        let Wire { url, limits, runtime, alive, term, .. } = &self.wire;
+        let unwanted = || Err(GitError::unreachable(url, "it is no longer wanted"));
+        let work = async { term.within(work).await.unwrap_or_else(unwanted) };
         let mut alive = alive.clone();
         let late = |_| {
             Err(GitError::unreachable(
@@ -244,7 +263,7 @@ impl Operation {
             .block_on(async {
             tokio::select! {
                 biased;
-                _ = alive.changed() => Err(GitError::unreachable(url, "it is no longer wanted")),
+                _ = alive.changed() => unwanted(),
                 outcome = async { tokio::time::timeout_at(self.deadline, work).await } => outcome.unwrap_or_else(late),
             }
         });

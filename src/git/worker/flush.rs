@@ -4,8 +4,10 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use tokio::time::Instant;
+use tracing::Span;
 
 use super::{Worker, blocking};
+use crate::git::PolicyRef;
 use crate::git::access::Login;
 use crate::git::board::Entry;
 use crate::git::delivery::{self, Job, Outcome};
@@ -14,6 +16,7 @@ use crate::git::mirror::Listing;
 use crate::git::signing::Signer;
 use crate::plan::git::FileWant;
 use crate::plan::scan::SecretRef;
+use crate::telemetry::Traced;
 
 impl Worker {
     pub(super) async fn flush(&mut self) {
@@ -81,10 +84,32 @@ impl Worker {
         jobs
     }
 
+    /// One push is part of the trace of each policy that it serves.
+    fn spans(&self, jobs: &[Job]) -> HashMap<PolicyRef, Span> {
+        let (mut content, mut spans) = (self.board.lock(), HashMap::new());
+        for Job { key, change, .. } in jobs {
+            let (namespace, policy, application) = (&key.0.namespace, &key.0.name, &change.names.application);
+            let causes = content.get_mut(key).into_iter().flat_map(|entry| &entry.causes);
+            spans.entry(key.0.clone()).or_insert_with(|| {
+                tracing::info_span!(
+                    "write",
+                    namespace,
+                    policy,
+                    application,
+                    method = "Git",
+                    commit = tracing::field::Empty
+                )
+                .caused_by(causes)
+            });
+        }
+        spans
+    }
+
     async fn push(&mut self, login: Arc<Login>, listing: Arc<Listing>, jobs: Vec<Job>) {
         let Some(wire) = jobs.first().map(|job| self.wire(&job.want.query.remote.url, &login)) else {
             return;
         };
+        let spans = self.spans(&jobs);
         let (mirror, board, tried) = (self.mirror.clone(), self.board.clone(), jobs.clone());
         let wants: Vec<Arc<FileWant>> = self.board.lock().values().map(|entry| entry.want.clone()).collect();
         let is_wanted = move |job: &Job| {
@@ -111,6 +136,13 @@ impl Worker {
         };
         let mut content = self.board.lock();
         for (job, outcome) in outcomes {
+            match (spans.get(&job.key.0), &outcome) {
+                (Some(span), Outcome::Made(commit)) => drop(span.record("commit", commit)),
+                (Some(span), Outcome::Failed(finding) | Outcome::Lost(finding)) => {
+                    span.fail(&finding.message)
+                }
+                _ => {}
+            }
             let Some(entry) = content.get_mut(&job.key).filter(|entry| entry.want.intent == job.want.intent)
             else {
                 continue;

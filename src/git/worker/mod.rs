@@ -72,7 +72,7 @@ async fn blocking<T: Send + 'static>(
 
 impl Worker {
     fn wire(&self, url: &RepoUrl, login: &Arc<Login>) -> Wire {
-        Wire::new(url, login, self.shared.limits, self.alive.subscribe())
+        Wire::new(url, login, self.shared.limits, self.alive.subscribe()).during(self.shared.term.clone())
     }
 
     /// When all logins list the repository next.

@@ -10,11 +10,14 @@ use super::PolicyRef;
 use crate::api::Finding;
 use crate::image::Tag;
 use crate::plan::scan::{Found, Want};
+use crate::telemetry::Trace;
 
 /// A round that starts this soon counts as in flight, so that scans in step are seen together.
 const IMMINENT: Duration = Duration::from_millis(250);
-/// How many of the tags that hints name are kept.
+/// How many of the tags that hints name are kept, and how many of their traces.
 const HINTED_TAGS: usize = 16;
+/// Among how many answers an equal one is looked for.
+const SHARED: usize = 8;
 
 /// A policy and an alias.
 pub type Key = (PolicyRef, String);
@@ -24,6 +27,8 @@ pub struct Board {
     pub subscribers: HashMap<Key, Subscriber>,
     /// Set while a hint waits for a round that starts after it, with the tags that such hints have named.
     pub hinted: Option<HashSet<Tag>>,
+    /// The webhooks that those hints came from.
+    pub causes: Vec<Trace>,
     /// Whether the last round that was started has been published.
     pub idle: bool,
     pub next_round: Option<Instant>,
@@ -34,16 +39,21 @@ impl Board {
         !self.idle || self.next_round.is_some_and(|next| next <= Instant::now() + IMMINENT)
     }
 
-    pub fn take_hint(&mut self, named: &[Tag]) {
+    pub fn take_hint(&mut self, named: &[Tag], cause: Option<Trace>) {
+        self.causes.extend(cause.filter(|_| self.causes.len() < HINTED_TAGS));
         let tags = self.hinted.get_or_insert_default();
         tags.extend(named.iter().take(HINTED_TAGS - tags.len()).cloned());
     }
 }
 
 pub struct Subscriber {
-    pub want: Want,
+    pub want: Arc<Want>,
     pub answer: Option<Result<Arc<Found>, Finding>>,
     pub need: Need,
+    /// Whether its policy has seen a round in flight, and so may be waiting for the end.
+    pub is_waiting: bool,
+    /// The scan that found its winner.
+    pub cause: Option<Trace>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -56,7 +66,7 @@ pub enum Need {
 }
 
 impl Subscriber {
-    pub fn new(want: Want, before: Option<Subscriber>) -> Self {
+    pub fn new(want: Arc<Want>, before: Option<Subscriber>) -> Self {
         match before {
             Some(before) if before.want.query == want.query => {
                 // A plan without an answer asks for nothing. To answer that at once would bring the ask that has
@@ -65,13 +75,20 @@ impl Subscriber {
                 let need = if stands { before.need } else { before.need.max(Need::Detail) };
                 Self { want, need, ..before }
             }
-            Some(_) => Self { want, answer: None, need: Need::NewRound },
-            None => Self { want, answer: None, need: Need::Answer },
+            before => {
+                let need = before.map_or(Need::Answer, |_| Need::NewRound);
+                Self { want, answer: None, need, is_waiting: false, cause: None }
+            }
         }
     }
 
-    /// Returns whether it has another winner than before.
-    pub fn take(&mut self, mut found: Result<Found, Finding>) -> bool {
+    /// `shared` are the round's answers so far. Most subscribers have equal ones, and keep one copy.
+    pub fn take(
+        &mut self,
+        mut found: Result<Found, Finding>,
+        cause: Option<&Trace>,
+        shared: &mut Vec<Arc<Found>>,
+    ) -> Taken {
         let is_news = match (&mut found, &self.answer) {
             (Ok(new), Some(Ok(old))) if (&new.tag, &new.digest) == (&old.tag, &old.digest) => {
                 new.since = old.since;
@@ -79,8 +96,23 @@ impl Subscriber {
             }
             (found, _) => found.is_ok(),
         };
-        self.answer = Some(found.map(Arc::new));
-        self.need = Need::Nothing;
-        is_news
+        if is_news {
+            self.cause = cause.cloned();
+        }
+        let share = |found: Found| match shared.iter().rev().take(SHARED).find(|other| ***other == found) {
+            Some(equal) => equal.clone(),
+            None => shared.push_mut(found.into()).clone(),
+        };
+        let answer = Some(found.map(share));
+        let must_wake =
+            std::mem::take(&mut self.is_waiting) || self.need != Need::Nothing || self.answer != answer;
+        (self.answer, self.need) = (answer, Need::Nothing);
+        Taken { is_news, must_wake }
     }
+}
+
+pub struct Taken {
+    /// Whether it has another winner than before.
+    pub is_news: bool,
+    pub must_wake: bool,
 }

@@ -3,10 +3,13 @@
 //! A wrong guess costs one listing, and a missed one an interval. So a host that a sender may get wrong
 //! is taken loosely.
 
+use serde::{Deserialize, Serialize};
+
 use crate::image::{Repository, Tag, canonical_host};
 use crate::registry::Client;
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+/// Replicas of different versions send it to each other as JSON.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Hint {
     pub host: HintHost,
     pub path: String,
@@ -14,7 +17,7 @@ pub struct Hint {
     pub tags: Vec<Tag>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum HintHost {
     Exactly(String),
     /// What the registry calls itself, which may be an internal name. If no scan knows that name, the

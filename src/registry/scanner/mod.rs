@@ -11,6 +11,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use futures::channel::mpsc::UnboundedSender;
+use jiff::Timestamp;
 use kube::runtime::reflector::ObjectRef;
 use parking_lot::Mutex;
 use tokio::sync::Notify;
@@ -20,12 +21,21 @@ pub use hint::{Hint, HintHost};
 
 use super::{Catalog, Registries};
 use crate::api::ImageUpdatePolicy;
+use crate::image::Tag;
 use crate::plan::scan::{Origin, Scan, Want};
+use crate::telemetry::Trace;
 use board::{Board, Subscriber};
 use hint::Names;
 use worker::Worker;
 
 pub type PolicyRef = ObjectRef<ImageUpdatePolicy>;
+
+/// When an image's best tag was found, and by which scan.
+pub struct Sighting {
+    pub tag: Tag,
+    pub since: Timestamp,
+    pub trace: Option<Trace>,
+}
 
 pub struct Scanner {
     registries: Arc<Registries>,
@@ -35,7 +45,7 @@ pub struct Scanner {
 
 #[derive(Default)]
 struct State {
-    wants: HashMap<PolicyRef, Vec<Want>>,
+    wants: HashMap<PolicyRef, Vec<Arc<Want>>>,
     watches: HashMap<Origin, Watch>,
 }
 
@@ -53,7 +63,7 @@ impl Drop for Watch {
 }
 
 impl Scanner {
-    /// `wake` receives each policy for which a scan has ended.
+    /// `wake` receives each policy that has a new answer, or has seen a scan in flight that has now ended.
     pub fn new(registries: impl Into<Arc<Registries>>, wake: UnboundedSender<PolicyRef>) -> Self {
         Self { registries: registries.into(), wake, state: Mutex::default() }
     }
@@ -61,21 +71,36 @@ impl Scanner {
     /// What is known for the policy's images, by alias.
     pub fn scans(&self, policy: &PolicyRef) -> HashMap<String, Scan> {
         let state = self.state.lock();
-        let scan = |want: &Want| {
-            let board = state.watches.get(&want.query.origin)?.board.lock();
-            let answer = board.subscribers.get(&(policy.clone(), want.alias.clone()))?.answer.clone();
+        let scan = |want: &Arc<Want>| {
+            let mut board = state.watches.get(&want.query.origin)?.board.lock();
+            let in_flight = board.is_in_flight();
+            let subscriber = board.subscribers.get_mut(&(policy.clone(), want.alias.clone()))?;
+            subscriber.is_waiting = in_flight;
             Some((
                 want.alias.clone(),
-                Scan { query: want.query.clone(), answer, in_flight: board.is_in_flight() },
+                Scan { query: want.query.clone(), answer: subscriber.answer.clone(), in_flight },
             ))
         };
         state.wants.get(policy).into_iter().flatten().filter_map(scan).collect()
+    }
+
+    pub fn sighting(&self, policy: &PolicyRef, alias: &str) -> Option<Sighting> {
+        let state = self.state.lock();
+        let want = state.wants.get(policy)?.iter().find(|want| want.alias == alias)?;
+        let board = state.watches.get(&want.query.origin)?.board.lock();
+        let Subscriber { answer, cause, .. } = board.subscribers.get(&(policy.clone(), alias.into()))?;
+        let found = answer.as_ref()?.as_ref().ok()?;
+        Some(Sighting { tag: found.tag.clone(), since: found.since, trace: cause.clone() })
     }
 
     /// Replaces all that the policy wants. With no wants, the policy is forgotten.
     pub fn want(&self, policy: &PolicyRef, wants: Vec<Want>) {
         let mut state = self.state.lock();
         let before = state.wants.remove(policy).unwrap_or_default();
+        let known =
+            |want: Want| before.iter().find(|known| ***known == want).cloned().unwrap_or_else(|| want.into());
+        let mut wants: Vec<Arc<Want>> = wants.into_iter().map(known).collect();
+        wants.shrink_to_fit();
         for want in wants.iter().filter(|want| !before.contains(want)) {
             let origin = &want.query.origin;
             let watch = state.watches.entry(origin.clone()).or_insert_with(|| self.start(origin));
@@ -104,21 +129,13 @@ impl Scanner {
         }
     }
 
-    /// Forgets the policies that `exists` does not know.
-    pub fn retain(&self, exists: impl Fn(&PolicyRef) -> bool) {
-        let gone: Vec<PolicyRef> =
-            self.state.lock().wants.keys().filter(|policy| !exists(policy)).cloned().collect();
-        for policy in &gone {
-            self.want(policy, Vec::new());
-        }
-    }
-
-    /// Has the repositories that a hint may mean listed now, and returns how many scans that concerns.
+    /// Has the repositories that a hint may mean listed now, and returns how many scans that concerns. They
+    /// continue the trace of the current span.
     pub fn hint(&self, hint: &Hint) -> usize {
         let state = self.state.lock();
         let meant = hint.meant(state.watches.values().map(|watch| (&watch.names, watch)));
         for watch in &meant {
-            watch.board.lock().take_hint(&hint.tags);
+            watch.board.lock().take_hint(&hint.tags, Trace::of(&tracing::Span::current()));
             watch.changed.notify_one();
         }
         meant.len()
@@ -128,7 +145,13 @@ impl Scanner {
         let (board, changed) = (Arc::<Mutex<Board>>::default(), Arc::<Notify>::default());
         let client = self.registries.client(origin);
         let names = Names::new(&origin.repository, client.as_ref().ok());
-        let worker = Worker::new(client.map(Catalog::new), board.clone(), changed.clone(), self.wake.clone());
+        let worker = Worker::new(
+            origin.repository.canonical(),
+            client.map(Catalog::new),
+            board.clone(),
+            changed.clone(),
+            self.wake.clone(),
+        );
         Watch { names, board, changed, task: tokio::spawn(worker.run()).abort_handle() }
     }
 }

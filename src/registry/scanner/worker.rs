@@ -8,6 +8,7 @@ use futures::channel::mpsc::UnboundedSender;
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 use tokio::time::{Instant, sleep, sleep_until};
+use tracing::{Instrument, Span};
 
 use super::PolicyRef;
 use super::board::{Board, Key, Need};
@@ -18,11 +19,13 @@ use crate::plan::scan::{Found, Want};
 use crate::registry::catalog::RECHECKED;
 use crate::registry::throttle::HINTED;
 use crate::registry::{Catalog, RegistryError, Verifier, Winner};
+use crate::telemetry::{Trace, Traced};
 
 /// How often a Secret that does not work is read again.
 const SECRET_RETRY: Duration = Duration::from_secs(3);
 
 pub struct Worker {
+    repository: String,
     /// An error where the repository may not be read at all.
     catalog: Result<Catalog, RegistryError>,
     board: Arc<Mutex<Board>>,
@@ -38,16 +41,26 @@ struct Round {
     brought_news: bool,
     met_outage: bool,
     refused: bool,
+    trace: Option<Trace>,
 }
 
 impl Worker {
     pub fn new(
+        repository: String,
         catalog: Result<Catalog, RegistryError>,
         board: Arc<Mutex<Board>>,
         changed: Arc<Notify>,
         wake: UnboundedSender<PolicyRef>,
     ) -> Self {
-        Self { catalog, board, changed, wake, verifier: Verifier::default(), round: Round::default() }
+        Self {
+            repository,
+            catalog,
+            board,
+            changed,
+            wake,
+            verifier: Verifier::default(),
+            round: Round::default(),
+        }
     }
 
     pub async fn run(mut self) {
@@ -61,17 +74,18 @@ impl Worker {
     async fn scan(&mut self) -> Outcome {
         let started = Instant::now();
         // Taken before the listing, so that a hint from now on brings another round.
-        let hinted = {
+        let (hinted, causes) = {
             let mut board = self.board.lock();
             board.idle = false;
-            board.hinted.take()
+            (board.hinted.take(), std::mem::take(&mut board.causes))
         };
-        self.round = Round { was_hinted: hinted.is_some(), ..Round::default() };
+        let span = tracing::info_span!("scan", repository = self.repository).caused_by(&causes);
+        self.round = Round { was_hinted: hinted.is_some(), trace: Trace::of(&span), ..Round::default() };
         self.verifier.next_round();
         if let Ok(catalog) = &mut self.catalog {
             catalog.next_round();
         }
-        HINTED.scope(hinted.is_some(), self.answer(Need::Nothing)).await;
+        HINTED.scope(hinted.is_some(), self.answer(Need::Nothing)).instrument(span).await;
 
         let Round { was_hinted, brought_news, met_outage, .. } = self.round;
         let (lacks_hinted_tag, paused_until) = match &self.catalog {
@@ -134,7 +148,7 @@ impl Worker {
 
     /// Answers the subscribers that need at least `least`, choosing once for each selection.
     async fn answer(&mut self, least: Need) {
-        let mut selections: HashMap<Select, (bool, Vec<(Key, Want)>)> = HashMap::new();
+        let mut selections: HashMap<Select, (bool, Vec<(Key, Arc<Want>)>)> = HashMap::new();
         for (key, subscriber) in self.board.lock().subscribers.iter().filter(|(_, s)| s.need >= least) {
             if least == Need::Nothing || subscriber.need != Need::NewRound {
                 let want = subscriber.want.clone();
@@ -162,15 +176,18 @@ impl Worker {
                 answers.push((key, want, found));
             }
         }
-        let mut board = self.board.lock();
+        let (mut board, mut shared) = (self.board.lock(), Vec::new());
         (board.idle, board.next_round) = (true, None);
         for (key, want, found) in answers {
             if let Some(subscriber) =
                 board.subscribers.get_mut(&key).filter(|subscriber| subscriber.want == want)
             {
-                self.round.brought_news |= subscriber.take(found);
-                // The receiver is gone only when the operator is stopping.
-                self.wake.unbounded_send(key.0).ok();
+                let taken = subscriber.take(found, self.round.trace.as_ref(), &mut shared);
+                self.round.brought_news |= taken.is_news;
+                if taken.must_wake {
+                    // The receiver is gone only when the operator is stopping.
+                    self.wake.unbounded_send(key.0).ok();
+                }
             }
         }
     }
@@ -222,6 +239,7 @@ impl Worker {
 impl Round {
     fn note(&mut self, error: &RegistryError) -> Finding {
         tracing::debug!(%error, "scan failed");
+        Span::current().fail(error);
         self.refused |= error.reason() == Reason::CredentialsInvalid;
         self.met_outage |= error.is_outage();
         error.finding()

@@ -15,7 +15,7 @@ enum Command {
     /// Keep a lab up until Ctrl-C.
     Up,
     /// Measure cost and speed.
-    Bench,
+    Bench(bench::Arguments),
 }
 
 fn main() -> Result<()> {
@@ -29,7 +29,9 @@ fn main() -> Result<()> {
             match command {
                 Command::Demo => demo::run(&Lab::start(programs).await?).await,
                 Command::Up => play::run(&Lab::start(programs).await?).await,
-                Command::Bench => bench::run(&Lab::without_argocd(programs).await?).await,
+                Command::Bench(arguments) => {
+                    bench::run(&Lab::without_argocd(programs).await?, arguments).await
+                }
             }
         };
         tokio::select! {

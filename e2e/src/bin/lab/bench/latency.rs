@@ -1,99 +1,118 @@
-//! From sending a webhook until a watch shows the patched Application, beside a bare patch.
+//! From sending a webhook until a watch shows the patched Application, while the fleet goes on scanning.
 
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
-use futures::stream::BoxStream;
-use futures::{StreamExt, TryStreamExt};
-use kube::api::{DynamicObject, Patch, PatchParams};
-use kube::runtime::{WatchStreamExt, watcher};
+use anyhow::Result;
+use futures::{StreamExt, TryStreamExt, stream};
+use landfall_e2e::Image;
 use landfall_e2e::fleet::Member;
-use landfall_e2e::{Image, Lab};
 use serde_json::json;
 
-use super::{Row, member, settle};
+use super::patches::Patches;
+use super::table::{Row, Table, with_proof};
+use super::workload::{APPLICATIONS, HOST, POLICIES, Workload, chart, preflight};
 
-const APPLICATIONS: usize = 20;
+const HOOKED: usize = 20;
 const ROUNDS: usize = 10;
-const PATIENCE: Duration = Duration::from_secs(30);
+const REWRITES_PER_SECOND: u32 = 30;
 
-pub async fn measure(lab: &Lab) -> Result<Vec<Row>> {
-    println!("Timing {} webhooks, while that fleet goes on scanning…", APPLICATIONS * ROUNDS);
+pub async fn beside_a_bare_patch(fleet: &Workload<'_>, table: &mut Table) -> Result<()> {
+    let (mut hooked, mut bare) = measure(fleet, "quiet").await?;
+    let (median, floor) = (percentile(&mut hooked, 50), percentile(&mut bare, 50));
+    table.add(Row {
+        work: "Webhook to patch at 1,000, p50".into(),
+        measured: format!("{median:.0} ms: {:.1} times a bare patch of {floor:.1} ms", median / floor),
+        target: "at most 10 times",
+        holds: Some(median <= 10.0 * floor),
+        ..Row::default()
+    });
+    Ok(())
+}
+
+pub async fn under_churn(fleet: &Workload<'_>, table: &mut Table) -> Result<()> {
+    // What Argo CD writes after a comparison that has found nothing. A late one does not put the next off.
+    let (start, period) = (tokio::time::Instant::now(), Duration::from_secs(1) / REWRITES_PER_SECOND);
+    let rewrite = |(member, turn): (&Member, u32)| {
+        let member = [member.clone()];
+        async move {
+            tokio::time::sleep_until(start + period * turn).await;
+            fleet
+                .patch(
+                    APPLICATIONS,
+                    &member,
+                    |_| json!({ "status": { "reconciledAt": format!("{:.0}", jiff::Timestamp::now()) } }),
+                )
+                .await
+        }
+    };
+    let churn = stream::iter(fleet.members.iter().cycle().zip(0..))
+        .map(rewrite)
+        .buffer_unordered(32)
+        .try_collect::<()>();
+    let (mut hooked, _) = tokio::select! {
+        measured = measure(fleet, if fleet.is_proved { "proved" } else { "busy" }) => measured?,
+        failed = churn => return failed,
+    };
+    let (median, slow) = (percentile(&mut hooked, 50), percentile(&mut hooked, 99));
+    table.add(Row {
+        work: format!(
+            "Webhook to patch at 5,000, with {REWRITES_PER_SECOND} status rewrites a second{}",
+            with_proof(fleet.is_proved)
+        ),
+        measured: format!("p50 {median:.0} ms, p99 {slow:.0} ms"),
+        target: if fleet.is_proved { "" } else { "p99 at most 500 ms" },
+        holds: (!fleet.is_proved).then_some(slow <= 500.0),
+        ..Row::default()
+    });
+    Ok(())
+}
+
+/// Each webhook's time, and that of a bare patch before it.
+async fn measure(fleet: &Workload<'_>, prefix: &str) -> Result<(Vec<Duration>, Vec<Duration>)> {
+    println!("Timing {} webhooks…", HOOKED * ROUNDS);
+    let (lab, spec) = (fleet.lab, json!({ "interval": "1h", "preflight": preflight(fleet.is_proved) }));
     let path = |name: &str| format!("private/{name}");
-    let names = (0..APPLICATIONS).map(|index| format!("hooked-{index}"));
-    let members: Vec<_> =
-        names.map(|name| member(lab, name.clone(), &[path(&name)], json!({ "interval": "1h" }))).collect();
-    for member in &members {
-        lab.gitea.push(&path(&member.name), "1.0.0", &Image::default()).await?;
+    let (mut members, mut files) = (Vec::new(), Vec::new());
+    for name in (0..HOOKED).map(|index| format!("{prefix}-{index}")) {
+        lab.gitea.push(&path(&name), "1.0.0", &Image::default()).await?;
+        files.extend(chart(&name, &[format!("{HOST}/{}", path(&name))]));
+        members.push(Member {
+            path: name.clone(),
+            ..fleet.member(name.clone(), "hooked", &[path(&name)], spec.clone())
+        });
     }
-    settle(lab, &members).await?;
+    lab.gitea.repository("hooked").commit(&files).await?;
+    fleet.create(&members, "1.0.0").await?;
+    fleet.until_settled(HOOKED).await?;
 
-    let (mut patches, applications) = (Patches::watch(lab)?, lab.cluster.applications());
-    let (mut hooked, mut bare) = (Vec::new(), Vec::new());
-    // Round 0 is not counted: the watch is still listing.
-    for (round, member) in (0..=ROUNDS).flat_map(|round| members.iter().map(move |member| (round, member))) {
-        let tag = format!("1.{}.0", round + 1);
+    let (http, mut hooked, mut bare) = (lab.certificates.client()?, Vec::new(), Vec::new());
+    for (round, member) in (1..=ROUNDS).flat_map(|round| members.iter().map(move |member| (round, member))) {
+        let tag = format!("1.{round}.0");
         lab.gitea.push(&path(&member.name), &tag, &Image::default()).await?;
-
-        let patch =
-            json!([{ "op": "add", "path": "/spec/info", "value": [{ "name": member.name, "value": tag }] }]);
-        let patch = Patch::Json::<()>(serde_json::from_value(patch)?);
+        let patch = |_: &Member| json!([{ "op": "add", "path": "/spec/info", "value": [{ "name": member.name, "value": tag }] }]);
         let start = Instant::now();
-        applications.patch("fleet-0", &PatchParams::default(), &patch).await?;
-        let patched = start.elapsed();
-
-        let took = patches.after_webhook(member, &tag).await?;
-        if round > 0 {
-            hooked.push(took);
-            bare.push(patched);
-        }
+        fleet.patch(APPLICATIONS, &fleet.members[..1], patch).await?;
+        bare.push(start.elapsed());
+        hooked.push(after_webhook(fleet, &http, member, &tag).await?);
     }
-
-    let (median, slow, floor) =
-        (percentile(&mut hooked, 50), percentile(&mut hooked, 99), percentile(&mut bare, 50));
-    Ok(vec![
-        Row {
-            work: "Webhook to patched Application, p50",
-            measured: format!("{median:.0} ms: {:.1} times a bare patch of {floor:.1} ms", median / floor),
-            target: "at most 10 times".into(),
-            holds: median <= 10.0 * floor,
-        },
-        Row {
-            work: "Webhook to patched Application, p99",
-            measured: format!("{slow:.0} ms"),
-            target: "at most 500 ms".into(),
-            holds: slow <= 500.0,
-        },
-    ])
+    fleet.delete(POLICIES, &members).await?;
+    fleet.delete(APPLICATIONS, &members).await.map(|()| (hooked, bare))
 }
 
-/// A watch of all Applications.
-pub struct Patches<'a> {
-    lab: &'a Lab,
-    http: reqwest::Client,
-    changes: BoxStream<'static, watcher::Result<DynamicObject>>,
-}
-
-impl<'a> Patches<'a> {
-    pub fn watch(lab: &'a Lab) -> Result<Self> {
-        let changes =
-            watcher(lab.cluster.applications(), watcher::Config::default()).applied_objects().boxed();
-        Ok(Self { lab, http: lab.certificates.client()?, changes })
-    }
-
-    /// Sends a webhook, and returns how long it takes until the member has the tag.
-    pub async fn after_webhook(&mut self, member: &Member, tag: &str) -> Result<Duration> {
-        let start = Instant::now();
-        self.lab.operator.hint(&self.http, &member.images[0]).await?;
-        loop {
-            let change =
-                tokio::time::timeout(PATIENCE, self.changes.try_next()).await??.context("the watch ended")?;
-            let written = &change.data["spec"]["source"]["helm"]["parameters"][0]["value"];
-            if change.metadata.name.as_ref() == Some(&member.name) && *written == tag {
-                return Ok(start.elapsed());
-            }
-        }
-    }
+/// Sends a webhook, and returns how long it takes until the member has the tag.
+pub async fn after_webhook(
+    fleet: &Workload<'_>,
+    http: &reqwest::Client,
+    member: &Member,
+    tag: &str,
+) -> Result<Duration> {
+    let mut patches = Patches::watch(fleet.lab).await?;
+    let start = Instant::now();
+    tokio::try_join!(
+        fleet.lab.operator.hint(http, &member.images[0]),
+        patches.until(std::slice::from_ref(member), tag)
+    )?;
+    Ok(start.elapsed())
 }
 
 /// In milliseconds, by nearest rank.

@@ -1,57 +1,108 @@
-//! `make bench`: what landfall costs a registry and a git server, and how fast it reacts. Nothing plays Argo
-//! CD, so that only landfall's work is measured.
+//! `make bench`: landfall on a fleet that grows to 5,000 Applications, and argocd-image-updater on the same.
+//! Argo CD does not run, so that only the updater's work is measured. `docs/performance.md` has the method.
 
-mod cost;
 mod git;
 mod latency;
+mod patches;
+mod peer;
+mod plot;
 mod proof;
+mod scale;
+mod table;
+mod workload;
+
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
-use landfall_e2e::fleet::{self, Member};
-use landfall_e2e::{Lab, NAMESPACE, PASSWORD, USER};
-use serde_json::{Value, json};
+use landfall_e2e::Lab;
 
-/// Gitea, with the default page size.
-const HOST: &str = "teams.example.com";
+use peer::Peer;
+use table::Table;
+use workload::Workload;
 
-pub struct Row {
-    work: &'static str,
-    measured: String,
-    target: String,
-    holds: bool,
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// An argocd-image-updater 1.x, to run on the same work.
+    #[arg(long, env = "PEER")]
+    peer: Option<PathBuf>,
+
+    /// Run only these parts.
+    #[arg(long, env = "ONLY", value_delimiter = ',', default_values = ["sizes", "large", "proof", "latency", "git", "idle"])]
+    only: Vec<Part>,
+
+    /// Where to write the plot of cost against fleet size.
+    #[arg(long, env = "PLOT")]
+    plot: Option<PathBuf>,
 }
 
-pub async fn run(lab: &Lab) -> Result<()> {
-    let data = json!({ "username": USER, "password": PASSWORD, "url": HOST });
-    let metadata = json!({ "name": "bench", "namespace": NAMESPACE });
-    lab.cluster
-        .apply(
-            &json!({ "apiVersion": "v1", "kind": "Secret", "metadata": metadata, "stringData": data })
-                .to_string(),
-        )
-        .await?;
-    let mut rows = cost::measure(lab).await?;
-    rows.extend(latency::measure(lab).await?);
-    rows.extend(proof::measure(lab).await?);
-    rows.extend(git::measure(lab).await?);
-    println!("\n| Work | Measured | Target | Holds |\n| --- | --- | --- | --- |");
-    for Row { work, measured, target, holds } in &rows {
-        println!("| {work} | {measured} | {target} | {} |", if *holds { "yes" } else { "NO" });
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Part {
+    /// An update of the whole fleet, at each size.
+    Sizes,
+    /// Grow past 1,000.
+    Large,
+    /// Repeat each other part with proof on.
+    Proof,
+    Latency,
+    Git,
+    Idle,
+}
+
+pub async fn run(lab: &Lab, arguments: Arguments) -> Result<()> {
+    let has = |part: Part| arguments.only.contains(&part);
+    let peer = match &arguments.peer {
+        Some(binary) => Some(Peer::install(lab, binary).await?),
+        None => None,
+    };
+    let (mut fleet, mut table, mut points) = (Workload::new(lab).await?, Table::default(), Vec::new());
+    for size in [500, 1000, 2500, 5000].into_iter().filter(|size| *size <= 1000 || has(Part::Large)) {
+        fleet.grow(size).await?;
+        for is_proved in
+            [false, true].into_iter().filter(|is_proved| !is_proved || (has(Part::Proof) && size != 2500))
+        {
+            fleet.prove(is_proved).await?;
+            if has(Part::Sizes) {
+                points.push(scale::update(&mut fleet).await?);
+            }
+            if size == 5000 && has(Part::Latency) {
+                latency::under_churn(&fleet, &mut table).await?;
+            }
+            if size == 5000 && has(Part::Idle) {
+                scale::idle(&fleet, &mut table).await?;
+            }
+        }
+        if size == 1000 {
+            fleet.prove(false).await?;
+            if has(Part::Sizes) {
+                scale::compare(&mut fleet, &points, peer.as_ref(), &mut table).await?;
+            }
+            if has(Part::Latency) {
+                latency::beside_a_bare_patch(&fleet, &mut table).await?;
+                proof::measure(&fleet, &mut table).await?;
+            }
+            if has(Part::Git) {
+                git::measure(&fleet, peer.as_ref(), has(Part::Proof), &mut table).await?;
+            }
+        }
     }
-    ensure!(rows.iter().all(|row| row.holds), "a target is missed");
+    scale::growth(&points, &mut table);
+    if let Some(path) = &arguments.plot {
+        std::fs::write(path, plot::draw(&points))?;
+    }
+    println!("\n{table}");
+    ensure!(table.holds(), "a target is missed");
     Ok(())
 }
 
-/// With images at these paths of `HOST`, and its source in the repository `bench`.
-fn member(lab: &Lab, name: String, paths: &[String], spec: Value) -> Member {
-    let images = paths.iter().map(|path| format!("{HOST}/{path}")).collect();
-    Member {
-        image: json!({ "pullSecretRef": { "name": "bench" } }),
-        ..Member::new(name, &lab.gitea.git_url("bench"), images, spec)
+/// Returns how long it took. Its deadline is far longer than a test's.
+async fn until<F: Future<Output = Result<bool>>>(what: &str, check: impl Fn() -> F) -> Result<Duration> {
+    let start = Instant::now();
+    while !check().await? {
+        ensure!(start.elapsed() < PATIENCE, "waiting for {what}");
+        tokio::time::sleep(Duration::from_millis(100).max(start.elapsed() / 100)).await;
     }
+    Ok(start.elapsed())
 }
 
-async fn settle(lab: &Lab, members: &[Member]) -> Result<()> {
-    fleet::create(lab, members).await?;
-    fleet::until(lab, members, "Running").await.map(drop)
-}
+const PATIENCE: Duration = Duration::from_secs(1800);

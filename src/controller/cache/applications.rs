@@ -4,27 +4,16 @@ use std::collections::{BTreeSet, HashMap};
 use std::hash::Hash;
 use std::sync::Arc;
 
+use super::Name;
 use crate::argocd::ownership::Relatives;
 use crate::argocd::{Application, ApplicationSet, Project, instance_name};
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Name {
-    pub namespace: String,
-    pub name: String,
-}
-
-impl Name {
-    pub fn new(namespace: &str, name: &str) -> Self {
-        Self { namespace: namespace.into(), name: name.into() }
-    }
-}
-
 pub struct Applications {
     argocd_namespace: String,
-    applications: HashMap<Name, Arc<Application>>,
-    sets: HashMap<Name, Arc<ApplicationSet>>,
-    /// Those in Argo CD's namespace, by name.
-    projects: HashMap<String, Arc<Project>>,
+    pub(super) all: HashMap<Name, Arc<Application>>,
+    pub(super) sets: HashMap<Name, Arc<ApplicationSet>>,
+    /// Those in Argo CD's namespace.
+    pub(super) projects: HashMap<Name, Arc<Project>>,
     /// From an instance name to the Applications whose tracking id has it.
     tracked: HashMap<String, BTreeSet<Name>>,
     /// From an Application to those whose resources list it.
@@ -35,7 +24,7 @@ impl Applications {
     pub fn new(argocd_namespace: &str) -> Self {
         Self {
             argocd_namespace: argocd_namespace.into(),
-            applications: HashMap::new(),
+            all: HashMap::new(),
             sets: HashMap::new(),
             projects: HashMap::new(),
             tracked: HashMap::new(),
@@ -44,7 +33,7 @@ impl Applications {
     }
 
     pub fn get(&self, name: &Name) -> Option<Arc<Application>> {
-        self.applications.get(name).cloned()
+        self.all.get(name).cloned()
     }
 
     pub fn relatives(&self, app: &Application) -> Relatives {
@@ -53,11 +42,11 @@ impl Applications {
         let lister = self.listed_by.get(&Name::new(&app.namespace, &app.name)).and_then(BTreeSet::first);
         let set = app.application_set.as_ref().and_then(|set| self.sets.get(&Name::new(&app.namespace, set)));
         Relatives {
-            tracked: tracked.into_iter().flatten().map(|child| child.name.clone()).collect(),
-            parent: app.tracked_by.clone().or_else(|| lister.map(|parent| parent.name.clone())),
+            tracked: tracked.into_iter().flatten().map(|child| child.name.to_string()).collect(),
+            parent: app.tracked_by.clone().or_else(|| lister.map(|parent| parent.name.to_string())),
             listed_by: lister.and_then(|parent| self.get(parent)),
             application_set: set.cloned(),
-            project: self.projects.get(&app.project).cloned(),
+            project: self.projects.get(&Name::new(&self.argocd_namespace, &app.project)).cloned(),
         }
     }
 
@@ -65,8 +54,8 @@ impl Applications {
     pub fn put(&mut self, name: Name, new: Option<Application>) -> Vec<Name> {
         let new = new.map(Arc::new);
         let old = match &new {
-            Some(new) => self.applications.insert(name.clone(), new.clone()),
-            None => self.applications.remove(&name),
+            Some(new) => self.all.insert(name.clone(), new.clone()),
+            None => self.all.remove(&name),
         };
         let mut changed = Vec::new();
         match (&old, &new) {
@@ -79,7 +68,7 @@ impl Applications {
             }
         }
         // A write to a child's manifest is followed through its parent's status.
-        let children = self.applications.get(&name).into_iter().flat_map(|app| &app.children);
+        let children = self.all.get(&name).into_iter().flat_map(|app| &app.children);
         changed.extend(
             children.filter(|child| !child.is_set).map(|child| Name::new(&child.namespace, &child.name)),
         );
@@ -87,51 +76,25 @@ impl Applications {
         changed
     }
 
-    pub fn replace_all(&mut self, listed: Vec<Application>) {
-        let (sets, projects) = (std::mem::take(&mut self.sets), std::mem::take(&mut self.projects));
-        *self = Self { sets, projects, ..Self::new(&self.argocd_namespace) };
-        for app in listed {
-            self.put(Name::new(&app.namespace, &app.name), Some(app));
-        }
-    }
-
     /// Stores or removes an ApplicationSet. Returns its Applications if something that matters has changed.
     pub fn put_set(&mut self, name: Name, new: Option<ApplicationSet>) -> Vec<Name> {
-        if self.sets.get(&name).map(AsRef::as_ref) == new.as_ref() {
-            return Vec::new();
-        }
-        let owned = self.applications.iter().filter(|(_, app)| {
-            app.namespace == name.namespace && app.application_set.as_ref() == Some(&name.name)
-        });
-        let owned = owned.map(|(name, _)| name.clone()).collect();
-        match new {
-            Some(new) => self.sets.insert(name, Arc::new(new)),
-            None => self.sets.remove(&name),
+        let is_owned = |app: &Application| {
+            *app.namespace == *name.namespace && app.application_set.as_deref() == Some(&name.name)
         };
-        owned
-    }
-
-    pub fn replace_all_sets(&mut self, listed: Vec<ApplicationSet>) {
-        self.sets =
-            listed.into_iter().map(|set| (Name::new(&set.namespace, &set.name), Arc::new(set))).collect();
+        if replace(&mut self.sets, &name, new) { self.those(is_owned) } else { Vec::new() }
     }
 
     /// Stores or removes an AppProject. Returns its Applications if its windows have changed.
-    pub fn put_project(&mut self, Name { name, .. }: Name, new: Option<Project>) -> Vec<Name> {
-        if self.projects.get(&name).map(AsRef::as_ref) == new.as_ref() {
-            return Vec::new();
+    pub fn put_project(&mut self, name: Name, new: Option<Project>) -> Vec<Name> {
+        if replace(&mut self.projects, &name, new) {
+            self.those(|app| *app.project == *name.name)
+        } else {
+            Vec::new()
         }
-        let members = self.applications.iter().filter(|(_, app)| app.project == name);
-        let members = members.map(|(name, _)| name.clone()).collect();
-        match new {
-            Some(new) => self.projects.insert(name, Arc::new(new)),
-            None => self.projects.remove(&name),
-        };
-        members
     }
 
-    pub fn replace_all_projects(&mut self, listed: Vec<Project>) {
-        self.projects = listed.into_iter().map(|project| (project.name.clone(), Arc::new(project))).collect();
+    fn those(&self, test: impl Fn(&Application) -> bool) -> Vec<Name> {
+        self.all.iter().filter(|(_, app)| test(app)).map(|(name, _)| name.clone()).collect()
     }
 
     /// Enters an Application's relations or takes them out. Returns the relatives concerned.
@@ -158,4 +121,13 @@ fn link<K: Eq + Hash>(index: &mut HashMap<K, BTreeSet<Name>>, key: K, name: &Nam
     } else if index.get_mut(&key).is_some_and(|names| names.remove(name) && names.is_empty()) {
         index.remove(&key);
     }
+}
+
+/// Returns whether that is a change.
+fn replace<T: PartialEq>(all: &mut HashMap<Name, Arc<T>>, name: &Name, new: Option<T>) -> bool {
+    let old = match new {
+        Some(new) => all.insert(name.clone(), new.into()),
+        None => all.remove(name),
+    };
+    old.as_ref() != all.get(name)
 }

@@ -1,0 +1,170 @@
+//! The policies of all shards, and which of them name which Application.
+//!
+//! They are kept as JSON, which is a quarter of the size, and parsed for each reconcile.
+
+use std::collections::{BTreeMap, HashMap};
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use kube::api::ObjectMeta;
+
+use super::Name;
+use crate::api::{ImageUpdatePolicy, RETRY_ANNOTATION, Reason, State};
+use crate::controller::Shard;
+use crate::plan;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Packed {
+    /// Without the metadata that no plan reads.
+    json: Box<[u8]>,
+    application: Box<str>,
+    /// Of all that its rivals go by.
+    claim: u64,
+    /// Each image's state and reason, and since when.
+    images: Box<[(State, Reason, Option<Timestamp>)]>,
+    /// Until it is cached.
+    labels: BTreeMap<String, String>,
+}
+
+impl Packed {
+    pub fn new(mut policy: ImageUpdatePolicy) -> serde_json::Result<Self> {
+        let ObjectMeta {
+            name,
+            namespace,
+            uid,
+            resource_version,
+            generation,
+            creation_timestamp,
+            labels,
+            mut annotations,
+            ..
+        } = std::mem::take(&mut policy.metadata);
+        annotations.iter_mut().for_each(|all| all.retain(|name, _| name == RETRY_ANNOTATION));
+        let mut claim = DefaultHasher::new();
+        serde_json::to_vec(&(&creation_timestamp, &plan::as_last_planned(&policy).spec))?.hash(&mut claim);
+        policy.metadata = ObjectMeta {
+            name,
+            namespace,
+            uid,
+            resource_version,
+            generation,
+            creation_timestamp,
+            annotations,
+            ..ObjectMeta::default()
+        };
+        let images = policy.status.iter().flat_map(|status| &status.images);
+        Ok(Self {
+            json: serde_json::to_vec(&policy)?.as_slice().into(),
+            application: policy.spec.application_ref.name.as_str().into(),
+            claim: claim.finish(),
+            images: images
+                .map(|image| (image.state, image.reason, image.since.as_ref().map(|since| since.0)))
+                .collect(),
+            labels: labels.unwrap_or_default(),
+        })
+    }
+
+    fn unpack(&self) -> Option<ImageUpdatePolicy> {
+        serde_json::from_slice(&self.json).ok()
+    }
+}
+
+pub struct Policies {
+    shard: Shard,
+    /// Each with whether it is in the shard.
+    all: HashMap<Name, (Packed, bool)>,
+    /// They are in the Application's namespace.
+    by_application: HashMap<Name, Vec<Box<str>>>,
+}
+
+impl Policies {
+    pub fn new(shard: Shard) -> Self {
+        Self { shard, all: HashMap::new(), by_application: HashMap::new() }
+    }
+
+    pub fn names(&self) -> Vec<Name> {
+        self.all.keys().cloned().collect()
+    }
+
+    pub fn has(&self, name: &Name, packed: &Packed) -> bool {
+        self.all.get(name).is_some_and(|(cached, _)| cached.json == packed.json)
+    }
+
+    /// `None` unless it is in the shard.
+    pub fn get(&self, name: &Name) -> Option<ImageUpdatePolicy> {
+        self.all.get(name).filter(|(_, is_own)| *is_own)?.0.unpack()
+    }
+
+    pub fn own(&self) -> Vec<Name> {
+        self.all.keys().filter(|name| self.is_own(name)).cloned().collect()
+    }
+
+    pub fn own_naming(&self, application: &Name) -> Vec<Name> {
+        self.naming(application).filter(|name| self.is_own(name)).collect()
+    }
+
+    /// The other policies of any shard that name the Application, with the targets that renders have found.
+    pub fn rivals(&self, policy: &Name, application: &Name) -> Vec<Arc<ImageUpdatePolicy>> {
+        let others = self.naming(application).filter(|name| name != policy);
+        let others = others.filter_map(|name| self.all.get(&name)?.0.unpack());
+        others.map(|rival| plan::as_last_planned(&rival).into_owned().into()).collect()
+    }
+
+    /// Stores or removes a policy. Returns those that this concerns, of the shard or just gone from it.
+    pub fn put(&mut self, name: Name, new: Option<Packed>) -> Vec<Name> {
+        let new = new.map(|mut packed| {
+            let is_own = self.shard.has(&std::mem::take(&mut packed.labels));
+            (packed, is_own)
+        });
+        let claim =
+            |(packed, _): &(Packed, bool)| (packed.claim, Name::new(&name.namespace, &packed.application));
+        let (was_own, before, after) =
+            (self.is_own(&name), self.all.get(&name).map(claim), new.as_ref().map(claim));
+        match new {
+            Some(new) => self.all.insert(name.clone(), new),
+            None => self.all.remove(&name),
+        };
+        let mut concerned: Vec<Name> =
+            (was_own || self.is_own(&name)).then(|| name.clone()).into_iter().collect();
+        if before == after {
+            return concerned;
+        }
+        if let Some((_, application)) = before {
+            let names = self.by_application.entry(application.clone()).or_default();
+            names.retain(|other| *other != name.name);
+            if names.is_empty() {
+                self.by_application.remove(&application);
+            }
+            concerned.extend(self.own_naming(&application));
+        }
+        if let Some((_, application)) = after {
+            concerned.extend(self.own_naming(&application));
+            self.by_application.entry(application).or_insert_with(|| Vec::with_capacity(1)).push(name.name);
+        }
+        concerned
+    }
+
+    /// For each state and reason in the shard: how many images have it, and for how many seconds the oldest has.
+    pub fn census(&self, now: Timestamp) -> Vec<(State, Reason, i64, i64)> {
+        let mut census: Vec<(State, Reason, i64, i64)> = Vec::new();
+        let own = self.all.values().filter(|(_, is_own)| *is_own);
+        for &(state, reason, since) in own.flat_map(|(packed, _)| &packed.images) {
+            let age = since.map_or(0, |since| now.duration_since(since).as_secs().max(0));
+            match census.iter_mut().find(|row| (row.0, row.1) == (state, reason)) {
+                Some((.., count, oldest)) => (*count, *oldest) = (*count + 1, age.max(*oldest)),
+                None => census.push((state, reason, 1, age)),
+            }
+        }
+        census
+    }
+
+    fn is_own(&self, name: &Name) -> bool {
+        self.all.get(name).is_some_and(|(_, is_own)| *is_own)
+    }
+
+    fn naming(&self, application: &Name) -> impl Iterator<Item = Name> {
+        let names = self.by_application.get(application).into_iter().flatten();
+        names.map(|name| Name::new(&application.namespace, name))
+    }
+}

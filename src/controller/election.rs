@@ -1,0 +1,195 @@
+//! Leader election on a Lease.
+//!
+//! No two clocks are compared. A leader writes for two thirds of the duration from before its last renewal,
+//! and another takes over after it has seen no renewal for all of it.
+
+use std::net::SocketAddr;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use k8s_openapi::api::coordination::v1::{Lease, LeaseSpec};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::MicroTime;
+use kube::Api;
+use kube::api::PostParams;
+use tokio::time::{Instant, sleep_until, timeout};
+
+use super::relay::Relay;
+use crate::term::Term;
+
+const RESIGNING: Duration = Duration::from_secs(3);
+
+pub struct Candidacy {
+    pub namespace: String,
+    pub lease: String,
+    /// A process that finds its own identity in the Lease leads at once, so no two may share one.
+    pub identity: String,
+    pub seconds: u16,
+    /// Where other replicas reach this one's metrics port.
+    pub address: Option<SocketAddr>,
+}
+
+impl Candidacy {
+    pub(super) fn leases(&self, kube: &kube::Client) -> Api<Lease> {
+        Api::namespaced(kube.clone(), &self.namespace)
+    }
+
+    fn duration(&self) -> Duration {
+        Duration::from_secs(self.seconds.into())
+    }
+}
+
+pub struct Election<'a> {
+    leases: Api<Lease>,
+    candidacy: &'a Candidacy,
+    relay: &'a Relay,
+    /// As this process last wrote it, which saves a read.
+    own: Option<Lease>,
+    /// Another's claim, and when it runs out unless it changes.
+    rival: Option<(LeaseSpec, Instant)>,
+    is_failing: bool,
+}
+
+enum Outcome {
+    /// It may write until then.
+    Won(Instant),
+    Held,
+    Unknown,
+}
+
+impl<'a> Election<'a> {
+    pub fn new(kube: &kube::Client, candidacy: &'a Candidacy, relay: &'a Relay) -> Self {
+        Self { leases: candidacy.leases(kube), candidacy, relay, own: None, rival: None, is_failing: false }
+    }
+
+    /// `on_answer` is called whenever it is known who leads.
+    pub async fn win(&mut self, on_answer: impl Fn()) -> Term {
+        loop {
+            let outcome = self.attempt().await;
+            if !matches!(outcome, Outcome::Unknown) {
+                on_answer();
+            }
+            if let Outcome::Won(until) = outcome {
+                return Term::until(until);
+            }
+            let (now, expiry) = (Instant::now(), self.rival.as_ref().map(|(_, expiry)| *expiry));
+            let next =
+                expiry.filter(|expiry| *expiry > now).into_iter().fold(now + self.period(), Instant::min);
+            tokio::select! {
+                () = sleep_until(next) => {}
+                () = self.relay.vacancy() => {}
+            }
+        }
+    }
+
+    /// Renews the Lease. Returns when the term is over.
+    pub async fn defend(&mut self, term: &Term) {
+        let renew = async {
+            let mut wait = self.period();
+            loop {
+                tokio::time::sleep(wait).await;
+                wait = match self.attempt().await {
+                    Outcome::Won(until) => {
+                        term.extend(until);
+                        self.period()
+                    }
+                    Outcome::Held => return term.end(),
+                    Outcome::Unknown => self.period() / 4,
+                };
+            }
+        };
+        tokio::select! {
+            biased;
+            () = term.over() => {}
+            () = renew => {}
+        }
+    }
+
+    /// Frees the Lease, if it is this process's, so that nobody has to wait for it to run out.
+    pub async fn resign(&mut self) {
+        let Candidacy { lease: name, identity, .. } = self.candidacy;
+        let free = async {
+            let is_own = |spec: &&mut LeaseSpec| spec.holder_identity.as_ref() == Some(identity);
+            let Some(mut lease) = self.leases.get_opt(name).await? else { return Ok(()) };
+            let Some(spec) = lease.spec.as_mut().filter(is_own) else { return Ok(()) };
+            spec.holder_identity = None;
+            self.leases.replace(name, &PostParams::default(), &lease).await.map(drop)
+        };
+        if !matches!(timeout(RESIGNING, free).await, Ok(Ok(()))) {
+            tracing::warn!(lease = name, "cannot free the Lease; the next leader starts when it has run out");
+        }
+    }
+
+    fn period(&self) -> Duration {
+        self.candidacy.duration() / 5
+    }
+
+    async fn attempt(&mut self) -> Outcome {
+        let (started, duration) = (Instant::now(), self.candidacy.duration());
+        let error = match timeout(duration / 3, self.claim()).await {
+            Ok(Ok(has_won)) => {
+                self.is_failing = false;
+                return if has_won { Outcome::Won(started + duration * 2 / 3) } else { Outcome::Held };
+            }
+            // Someone else has written it first. The next read shows who.
+            Ok(Err(kube::Error::Api(status))) if status.code == 409 => return Outcome::Unknown,
+            Ok(Err(error)) => error.to_string(),
+            Err(_) => "the API server did not answer in time".into(),
+        };
+        if !std::mem::replace(&mut self.is_failing, true) {
+            let Candidacy { namespace, lease, .. } = self.candidacy;
+            tracing::error!(
+                namespace,
+                lease,
+                error,
+                "cannot take or renew the Lease; check the API server, and landfall's RBAC"
+            );
+        }
+        Outcome::Unknown
+    }
+
+    async fn claim(&mut self) -> kube::Result<bool> {
+        let (name, parameters) = (&self.candidacy.lease, PostParams::default());
+        let present = match self.own.take() {
+            Some(own) => Some(own),
+            None => self.leases.get_opt(name).await?,
+        };
+        if self.is_taken(present.as_ref()) {
+            return Ok(false);
+        }
+        let lease = self.claimed(present.clone().unwrap_or_default());
+        self.own = Some(match present {
+            Some(_) => self.leases.replace(name, &parameters, &lease).await?,
+            None => self.leases.create(&parameters, &lease).await?,
+        });
+        Ok(true)
+    }
+
+    /// The holder of a Lease that someone has deleted still counts on it.
+    fn is_taken(&mut self, lease: Option<&Lease>) -> bool {
+        if let Some(spec) = lease.map(|lease| lease.spec.clone().unwrap_or_default())
+            && self.rival.as_ref().is_none_or(|(seen, _)| *seen != spec)
+        {
+            let is_other = |holder: &String| !holder.is_empty() && *holder != self.candidacy.identity;
+            let expiry = Instant::now() + duration_of(&spec);
+            self.rival = spec.holder_identity.as_ref().is_some_and(is_other).then_some((spec, expiry));
+        }
+        self.rival.as_ref().is_some_and(|(_, expiry)| Instant::now() < *expiry)
+    }
+
+    fn claimed(&self, mut lease: Lease) -> Lease {
+        let Candidacy { lease: name, identity, seconds, address, .. } = self.candidacy;
+        let (spec, now) = (lease.spec.get_or_insert_default(), MicroTime(Timestamp::now()));
+        if spec.holder_identity.replace(identity.clone()).as_ref() != Some(identity) {
+            spec.lease_transitions = Some(spec.lease_transitions.map_or(0, |count| count.saturating_add(1)));
+            spec.acquire_time = Some(now.clone());
+        }
+        (spec.renew_time, spec.lease_duration_seconds) = (Some(now), Some((*seconds).into()));
+        lease.metadata.name = Some(name.clone());
+        self.relay.advertise(&mut lease, *address);
+        lease
+    }
+}
+
+pub fn duration_of(spec: &LeaseSpec) -> Duration {
+    Duration::from_secs(spec.lease_duration_seconds.unwrap_or_default().unsigned_abs().into())
+}

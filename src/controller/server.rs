@@ -1,0 +1,67 @@
+//! The metrics port: `/metrics`, `/healthz`, `/readyz`, and the hints that other replicas relay.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+use axum::extract::{Request, State};
+use axum::http::StatusCode;
+use axum::http::header::{AUTHORIZATION, CONTENT_TYPE};
+use axum::response::IntoResponse;
+use axum::routing::{get, post};
+use axum::{Json, Router};
+use jiff::Timestamp;
+use tokio::net::TcpListener;
+
+use super::{Replica, relay};
+use crate::registry::Hint;
+use crate::telemetry::metrics::{self, Fleet};
+use crate::telemetry::{Trace, Traced};
+
+pub async fn serve(listener: TcpListener, replica: Arc<Replica>) {
+    let routes = Router::new()
+        .route("/healthz", get(async || "ok\n"))
+        .route("/readyz", get(readiness))
+        .route("/metrics", get(scrape))
+        .route(relay::ROUTE, post(hints));
+    axum::serve(listener, routes.with_state(replica)).await.ok();
+}
+
+/// A standby is ready too: it takes webhooks. An outage of a registry is reported on the policies that use it.
+async fn readiness(State(replica): State<Arc<Replica>>) -> (StatusCode, &'static str) {
+    if replica.is_ready.load(Ordering::Relaxed) {
+        (StatusCode::OK, "ok\n")
+    } else {
+        (
+            StatusCode::SERVICE_UNAVAILABLE,
+            "Applications, policies or the Lease have not been read yet; the log says why\n",
+        )
+    }
+}
+
+async fn scrape(State(replica): State<Arc<Replica>>) -> impl IntoResponse {
+    let leader = replica.leader.read().clone();
+    let fleet = leader.map(|leader| {
+        let images = replica.cache.read().policies.census(Timestamp::now());
+        Fleet { images, owed_to_git: leader.git.owed() }
+    });
+    ([(CONTENT_TYPE, metrics::CONTENT_TYPE)], metrics::scrape(fleet))
+}
+
+async fn hints(State(replica): State<Arc<Replica>>, request: Request) -> Result<Json<usize>, StatusCode> {
+    let (head, body) = request.into_parts();
+    let header =
+        |name: &str| head.headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default();
+    if !header(AUTHORIZATION.as_str())
+        .strip_prefix("Bearer ")
+        .is_some_and(|token| replica.relay.admits(token))
+    {
+        return Err(StatusCode::UNAUTHORIZED);
+    }
+    // A hint repeats the host that its webhook may have named once.
+    let most = replica.settings.limits.webhook_bytes.saturating_mul(8).max(1 << 20);
+    let body = axum::body::to_bytes(body, most).await.map_err(|_| StatusCode::PAYLOAD_TOO_LARGE)?;
+    let hints: Vec<Hint> = serde_json::from_slice(&body).map_err(|_| StatusCode::BAD_REQUEST)?;
+    let span = tracing::info_span!("relay", otel.kind = "server")
+        .caused_by(&Trace::from_header(header(Trace::HEADER)));
+    Ok(Json(span.in_scope(|| replica.take(&hints))))
+}

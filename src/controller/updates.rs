@@ -1,0 +1,80 @@
+//! Follows a policy's updates from one stored status to the next, for metrics and traces.
+
+use jiff::Timestamp;
+use kube::ResourceExt;
+use tracing::Span;
+use tracing::field::Empty;
+
+use crate::api::{ImageStatus, ImageUpdatePolicy, PolicyStatus, State, Write, WriteMethod};
+use crate::registry::Sighting;
+use crate::telemetry::{Trace, Traced, metrics};
+
+/// The span of each alias that is rolling out. A rollout can take days, so it is a trace of its own.
+#[derive(Default)]
+pub struct Rollouts(Vec<(String, Span)>);
+
+/// The scans that have found the versions which are on their way.
+pub fn causes(status: &PolicyStatus, sighting: impl Fn(&str) -> Option<Sighting>) -> Vec<Trace> {
+    let moving =
+        status.images.iter().filter(|image| image.pending_write.is_some() || image.latest != image.desired);
+    let mut causes: Vec<Trace> = moving.filter_map(|image| sighting(&image.alias)?.trace).collect();
+    causes.dedup();
+    causes
+}
+
+impl Rollouts {
+    pub fn follow(
+        &mut self,
+        before: Option<&PolicyStatus>,
+        policy: &ImageUpdatePolicy,
+        sighting: impl Fn(&str) -> Option<Sighting>,
+    ) {
+        let Some(status) = &policy.status else { return };
+        self.0.retain(|(alias, _)| status.image(alias).is_some());
+        for image in &status.images {
+            let (alias, Some(write)) = (&image.alias, &image.last_write) else { continue };
+            let method = if write.repo_url.is_some() { WriteMethod::Git } else { WriteMethod::Application };
+            let sighting =
+                sighting(alias).filter(|found| write.to.split('@').next() == Some(found.tag.as_str()));
+            let is_new = image.is_written_since(before.and_then(|before| before.image(alias)));
+            if is_new {
+                metrics::written(method);
+                self.0.retain(|(other, _)| other != alias);
+                let (namespace, policy) = (policy.namespace(), policy.name_any());
+                let span = tracing::info_span!(parent: None, "rollout", namespace, policy, alias, version = write.to, reason = Empty);
+                let span = span.linked_to(sighting.iter().flat_map(|found| &found.trace));
+                self.0.extend((!span.is_disabled()).then(|| (alias.clone(), span)));
+            }
+            let had_landed = !is_new && before.is_some_and(|before| has_landed(before, alias, write));
+            if has_landed(status, alias, write) && !had_landed {
+                // After a restart the version is found anew, and the write is the earliest that is known. Its time
+                // is in whole seconds.
+                let found = sighting
+                    .map(|found| found.since)
+                    .filter(|since| since.as_second() <= write.time.0.as_second());
+                let found = found.unwrap_or(write.time.0);
+                metrics::landed(
+                    method,
+                    Timestamp::now().duration_since(found).try_into().unwrap_or_default(),
+                );
+            }
+            if has_landed(status, alias, write) || image.state != State::Pending {
+                self.end(image);
+            }
+        }
+    }
+
+    fn end(&mut self, image: &ImageStatus) {
+        for (_, span) in self.0.extract_if(.., |(alias, _)| *alias == image.alias) {
+            span.record("reason", image.reason.to_string());
+            if matches!(image.state, State::Stalled | State::Blocked) {
+                span.fail(&image.message);
+            }
+        }
+    }
+}
+
+fn has_landed(status: &PolicyStatus, alias: &str, write: &Write) -> bool {
+    let entry = status.history.iter().rfind(|entry| entry.alias == alias && entry.to == write.to);
+    entry.is_some_and(|entry| entry.applied_at.is_some())
+}

@@ -1,0 +1,242 @@
+//! Every metric. No label holds the name of a policy or a repository, so a larger fleet has no more series.
+
+use std::collections::HashSet;
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use prometheus_client::metrics::counter::Counter;
+use prometheus_client::metrics::family::Family;
+use prometheus_client::metrics::gauge::Gauge;
+use prometheus_client::metrics::histogram::Histogram;
+use prometheus_client::metrics::info::Info;
+use prometheus_client::registry::{Metric, Registry};
+
+use crate::api::{Reason, State, WriteMethod};
+
+pub const CONTENT_TYPE: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
+
+/// Policies name the hosts. Those after this many are all `other`.
+const HOSTS: usize = 32;
+const WORK_SECONDS: [f64; 10] = [0.01, 0.03, 0.1, 0.3, 1., 3., 10., 30., 60., 120.];
+const UPDATE_SECONDS: [f64; 13] =
+    [1., 3., 10., 30., 60., 120., 300., 600., 1200., 3600., 14_400., 86_400., 604_800.];
+
+static METRICS: LazyLock<Metrics> = LazyLock::new(Metrics::new);
+
+type Labels = Vec<(&'static str, String)>;
+type Histograms = Family<Labels, Histogram, fn() -> Histogram>;
+
+struct Metrics {
+    /// Locked for a scrape, which first sets the gauges of the fleet.
+    registry: Mutex<Registry>,
+    hosts: Mutex<HashSet<String>>,
+    leader: Gauge,
+    images: Family<Labels, Gauge>,
+    oldest: Family<Labels, Gauge>,
+    queues: Family<Labels, Gauge>,
+    writes: Family<Labels, Counter>,
+    webhooks: Family<Labels, Counter>,
+    relays: Family<Labels, Counter>,
+    updates: Histograms,
+    reconciles: Histograms,
+    requests: Histograms,
+    git: Histograms,
+    renders: Histograms,
+}
+
+impl Metrics {
+    fn new() -> Self {
+        fn add<M: Metric + Clone>(registry: &mut Registry, name: &str, help: &str, metric: M) -> M {
+            registry.register(name, help, metric.clone());
+            metric
+        }
+        let work = || Histograms::new_with_constructor(|| Histogram::new(WORK_SECONDS));
+        let long = Histograms::new_with_constructor(|| Histogram::new(UPDATE_SECONDS));
+        let mut registry = Registry::with_prefix("landfall");
+        let all = &mut registry;
+        all.register(
+            "build",
+            "The version that runs",
+            Info::new(vec![("version", env!("CARGO_PKG_VERSION"))]),
+        );
+        let metrics = Self {
+            leader: add(all, "leader", "Whether this replica does the work of its shard", Gauge::default()),
+            images: add(all, "images", "Images, by state and reason", Family::default()),
+            oldest: add(
+                all,
+                "image_oldest_seconds",
+                "The longest that an image has had its reason",
+                Family::default(),
+            ),
+            queues: add(all, "queue_depth", "Work that waits for its turn", Family::default()),
+            writes: add(all, "writes", "Versions written", Family::default()),
+            webhooks: add(all, "webhooks", "Webhooks received", Family::default()),
+            relays: add(all, "webhook_relays", "Webhooks passed on to a leader", Family::default()),
+            updates: add(all, "update_seconds", "From finding a version until it has landed", long),
+            reconciles: add(
+                all,
+                "reconcile_seconds",
+                "Reconciles, with their requests to the API server",
+                work(),
+            ),
+            requests: add(all, "registry_request_seconds", "Requests to registries", work()),
+            git: add(all, "git_operation_seconds", "Fetches, pushes and requests to forges", work()),
+            renders: add(all, "render_seconds", "Renders", work()),
+            hosts: Mutex::default(),
+            registry: registry.into(),
+        };
+        // `rate` misses a series' first step unless it has been seen at zero.
+        for method in [WriteMethod::Application, WriteMethod::Git] {
+            drop((
+                metrics.writes.get_or_create(&of_method(method)),
+                metrics.updates.get_or_create(&of_method(method)),
+            ));
+        }
+        metrics
+    }
+}
+
+fn labels<const N: usize>(pairs: [(&'static str, &str); N]) -> Labels {
+    pairs.map(|(name, value)| (name, value.to_owned())).into()
+}
+
+fn of_method(method: WriteMethod) -> Labels {
+    vec![("method", format!("{method:?}"))]
+}
+
+fn outcome(has_succeeded: bool) -> (&'static str, &'static str) {
+    ("outcome", if has_succeeded { "ok" } else { "failed" })
+}
+
+#[derive(Clone, Copy)]
+pub enum Queue {
+    Reconcile,
+    Event,
+    Registry,
+    Git,
+    Render,
+}
+
+/// A place in a queue, which is given up when dropped.
+pub struct Waiting(Gauge);
+
+impl Queue {
+    const ALL: [Self; 5] = [Self::Reconcile, Self::Event, Self::Registry, Self::Git, Self::Render];
+
+    pub fn enter(self) -> Waiting {
+        let gauge = self.gauge();
+        gauge.inc();
+        Waiting(gauge)
+    }
+
+    fn gauge(self) -> Gauge {
+        let name = match self {
+            Self::Reconcile => "reconcile",
+            Self::Event => "event",
+            Self::Registry => "registry",
+            Self::Git => "git",
+            Self::Render => "render",
+        };
+        METRICS.queues.get_or_create_owned(&labels([("queue", name)]))
+    }
+}
+
+impl Drop for Waiting {
+    fn drop(&mut self) {
+        self.0.dec();
+    }
+}
+
+pub fn written(method: WriteMethod) {
+    METRICS.writes.get_or_create(&of_method(method)).inc();
+}
+
+pub fn landed(method: WriteMethod, after: Duration) {
+    METRICS.updates.get_or_create(&of_method(method)).observe(after.as_secs_f64());
+}
+
+pub fn webhook(sender: &'static str, status: u16) {
+    METRICS.webhooks.get_or_create(&labels([("sender", sender), ("code", &status.to_string())])).inc();
+}
+
+pub fn relayed(has_succeeded: bool) {
+    METRICS.relays.get_or_create(&labels([outcome(has_succeeded)])).inc();
+}
+
+pub fn reconciled(has_succeeded: bool, took: Duration) {
+    METRICS.reconciles.get_or_create(&labels([outcome(has_succeeded)])).observe(took.as_secs_f64());
+}
+
+/// `status` is `None` if there was no answer.
+pub fn registry_request(host: &str, status: Option<u16>, took: Duration) {
+    let mut hosts = METRICS.hosts.lock();
+    let is_named = hosts.contains(host) || (hosts.len() < HOSTS && hosts.insert(host.into()));
+    let outcome = match status {
+        // A challenge and a missing signature are part of the protocol.
+        Some(..=399 | 401 | 404) => "ok",
+        Some(429) => "limited",
+        Some(_) => "failed",
+        None => "unanswered",
+    };
+    let labels = labels([("registry", if is_named { host } else { "other" }), ("outcome", outcome)]);
+    METRICS.requests.get_or_create(&labels).observe(took.as_secs_f64());
+}
+
+pub fn git_operation(operation: &'static str, has_succeeded: bool, took: Duration) {
+    METRICS
+        .git
+        .get_or_create(&labels([("operation", operation), outcome(has_succeeded)]))
+        .observe(took.as_secs_f64());
+}
+
+pub fn rendered(tool: &'static str, has_succeeded: bool, took: Duration) {
+    METRICS
+        .renders
+        .get_or_create(&labels([("tool", tool), outcome(has_succeeded)]))
+        .observe(took.as_secs_f64());
+}
+
+/// What a leader knows at a scrape. A standby reports no images, so that none is counted twice.
+pub struct Fleet {
+    /// For each state and reason: how many images have it, and for how many seconds the oldest has.
+    pub images: Vec<(State, Reason, i64, i64)>,
+    pub owed_to_git: usize,
+}
+
+pub fn scrape(fleet: Option<Fleet>) -> String {
+    let Metrics { registry, leader, images, oldest, .. } = &*METRICS;
+    let registry = registry.lock();
+    leader.set(fleet.is_some().into());
+    images.clear();
+    oldest.clear();
+    Queue::ALL.into_iter().for_each(|queue| drop(queue.gauge()));
+    Queue::Git
+        .gauge()
+        .set(fleet.as_ref().map_or(0, |fleet| fleet.owed_to_git).try_into().unwrap_or(i64::MAX));
+    for (state, reason, count, seconds) in fleet.into_iter().flat_map(|fleet| fleet.images) {
+        let labels = vec![("state", state.to_string()), ("reason", reason.to_string())];
+        images.get_or_create(&labels).set(count);
+        oldest.get_or_create(&labels).set(seconds);
+    }
+    let mut text = String::new();
+    // Writing to a string cannot fail.
+    prometheus_client::encoding::text::encode(&mut text, &registry).ok();
+    text
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn policies_cannot_add_series_without_end() {
+        (0..1000)
+            .for_each(|index| registry_request(&format!("{index}.example.com"), Some(200), Duration::ZERO));
+        let text = scrape(None);
+        let counts: Vec<&str> =
+            text.lines().filter(|line| line.starts_with("landfall_registry_request_seconds_count")).collect();
+        assert_eq!(counts.len(), HOSTS + 1);
+        assert!(counts.iter().any(|line| line.contains("\"other\"") && line.ends_with(" 968")), "{counts:?}");
+    }
+}
