@@ -155,7 +155,7 @@ impl Application {
                     .zip(time(status, "/operationState/startedAt"))
                     .is_some_and(|(degraded, started)| degraded < started),
             app_of_apps: flag(status, "/summary/isAppOfApps"),
-            source_types: source_types(&sources, status),
+            source_types: source_types(&sources.clone(), status),
             compared: Sources::like(&sources, at(status, "/sync/comparedTo")),
             synced: text(status, "/sync/status") == "Synced",
             drifted: resources.iter().filter_map(drifted).collect(),
@@ -216,7 +216,9 @@ fn revisions(holder: &Value, spec: &Sources) -> Vec<String> {
 }
 
 fn references<'a>(images: impl Iterator<Item = &'a str>) -> Vec<Reference> {
-    images.filter_map(|image| image.parse().ok()).collect()
+    let mut references: Vec<Reference> = images.filter_map(|image| image.parse().ok()).collect();
+    references.shrink_to_fit();
+    references
 }
 
 fn child(resource: &Value) -> Option<Child> {
@@ -300,7 +302,7 @@ fn operation(app: &Value, spec: &Sources) -> Option<Operation> {
     Some(Operation {
         phase,
         // A request that names no source syncs the spec's.
-        sources: sources.into_iter().find(|found| !found.all().is_empty()).unwrap_or_else(|| spec.clone()),
+        sources: sources.into_iter().find(|found| !found.is_empty()).unwrap_or_else(|| spec.clone()),
         revisions: revisions(if result.is_null() { request } else { result }, spec),
         current_revision: result.is_null() || at(result, revision) == at(at(app, "/status/sync"), revision),
         partial: !list(request, "/resources").is_empty(),

@@ -1,25 +1,46 @@
 //! The `source` or `sources` of a spec, a comparison or a sync, and the tool that renders each.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use serde_json::Value;
 
 use super::json::{at, list, text};
 
-#[derive(Clone, Debug, Default, PartialEq)]
+/// They are kept as JSON, a tenth of their parsed size, until they are read. A clone starts unread again, so
+/// a cache that hands out clones stays small.
+#[derive(Debug, Default)]
 pub struct Sources {
     /// Whether they stand under `sources`, which wins over `source` even as a list of one.
     plural: bool,
-    list: Arc<[Value]>,
+    /// `None` for no source. Keys are sorted, so equal sources have equal text.
+    json: Option<Arc<str>>,
+    parsed: OnceLock<Vec<Value>>,
+}
+
+impl Clone for Sources {
+    fn clone(&self) -> Self {
+        Self { plural: self.plural, json: self.json.clone(), parsed: OnceLock::new() }
+    }
+}
+
+impl PartialEq for Sources {
+    fn eq(&self, other: &Self) -> bool {
+        (self.plural, &self.json) == (other.plural, &other.json)
+    }
 }
 
 impl Sources {
+    fn new(plural: bool, list: &[Value]) -> Self {
+        let json = serde_json::to_string(list).ok().filter(|_| !list.is_empty());
+        Self { plural, json: json.map(Into::into), parsed: OnceLock::new() }
+    }
+
     /// Reads them from an object that has `source` or `sources`.
     pub fn of(holder: &Value) -> Self {
         match list(holder, "/sources") {
             [] if text(holder, "/source/repoURL").is_empty() => Self::default(),
-            [] => Self { plural: false, list: Arc::new([at(holder, "/source").clone()]) },
-            several => Self { plural: true, list: several.into() },
+            [] => Self::new(false, std::slice::from_ref(at(holder, "/source"))),
+            several => Self::new(true, several),
         }
     }
 
@@ -34,15 +55,21 @@ impl Sources {
     }
 
     pub fn all(&self) -> &[Value] {
-        &self.list
+        self.parsed.get_or_init(|| {
+            self.json.as_ref().and_then(|json| serde_json::from_str(json).ok()).unwrap_or_default()
+        })
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.json.is_none()
     }
 
     pub fn edited(&self, index: usize, edit: impl FnOnce(&mut Value)) -> Self {
-        let mut list = self.list.to_vec();
+        let mut list = self.all().to_vec();
         if let Some(source) = list.get_mut(index) {
             edit(source);
         }
-        Self { plural: self.plural, list: list.into() }
+        Self::new(self.plural, &list)
     }
 
     /// The JSON pointer of one source in an Application.
@@ -53,9 +80,9 @@ impl Sources {
     /// Where they stand in an Application, and the value there.
     pub fn whole(&self) -> (&'static str, Value) {
         if self.plural {
-            ("/spec/sources", Value::Array(self.list.to_vec()))
+            ("/spec/sources", Value::Array(self.all().to_vec()))
         } else {
-            ("/spec/source", self.list.first().cloned().unwrap_or_default())
+            ("/spec/source", self.all().first().cloned().unwrap_or_default())
         }
     }
 
@@ -66,7 +93,7 @@ impl Sources {
                 .iter()
                 .all(|field| text(a, field) == text(b, field))
         };
-        self.list.len() == other.list.len() && self.list.iter().zip(other.list.iter()).all(same)
+        self.all().len() == other.all().len() && self.all().iter().zip(other.all().iter()).all(same)
     }
 }
 

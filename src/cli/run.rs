@@ -16,6 +16,9 @@ use crate::registry::{Registries, Surroundings};
 use crate::telemetry::{LogFormat, Telemetry};
 use crate::webhook;
 
+/// Each has memory of its own, and a node may have a hundred cores. Renders and git run beside them.
+const THREADS: usize = 4;
+
 #[derive(clap::Args)]
 pub struct Arguments {
     /// A YAML file with registries, credentials and limits.
@@ -108,10 +111,14 @@ fn namespace(text: &str) -> Result<String, &'static str> {
 pub fn execute(arguments: Arguments) -> anyhow::Result<()> {
     let filter = EnvFilter::try_new(&arguments.log).context("cannot read --log")?;
     let _telemetry = Telemetry::start(filter, arguments.log_format);
-    operate(arguments)
+    let threads = std::thread::available_parallelism().map_or(1, usize::from).min(THREADS);
+    tokio::runtime::Builder::new_multi_thread()
+        .worker_threads(threads)
+        .enable_all()
+        .build()?
+        .block_on(operate(arguments))
 }
 
-#[tokio::main]
 async fn operate(arguments: Arguments) -> anyhow::Result<()> {
     let config = arguments.config.as_deref().map(Config::load).transpose()?.unwrap_or_default();
     let webhooks = webhook_server(&arguments, &config).await?;

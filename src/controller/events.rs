@@ -22,7 +22,7 @@ use crate::telemetry::metrics::{Queue, Waiting};
 use crate::term::Term;
 
 /// With a longer queue, reconciles wait.
-const QUEUED: usize = 4096;
+const QUEUED: usize = 2048;
 const DEADLINE: Duration = Duration::from_secs(10);
 
 pub struct Publisher {

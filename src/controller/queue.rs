@@ -14,7 +14,7 @@ use tokio_util::time::{DelayQueue, delay_queue};
 use crate::telemetry::metrics::{Queue, Waiting};
 
 /// Reconciles wait only for the API server, so this bounds the load on it.
-const CONCURRENCY: usize = 32;
+const CONCURRENCY: usize = 16;
 /// How long a shutdown waits for those under way. To cut one off loses nothing.
 const GRACE: Duration = Duration::from_secs(5);
 const AFTER_PANIC: Duration = Duration::from_secs(60);
@@ -125,7 +125,7 @@ mod tests {
         assert_eq!(starts(&[(0, 'a'), (1, 'a'), (2, 'a'), (3, 'b')]).await, [(0, 'a'), (3, 'b'), (10, 'a')]);
         assert_eq!(starts(&[(0, 't'), (50, 't')]).await, [(0, 't'), (50, 't'), (160, 't')]);
         assert_eq!(starts(&[(0, 'p')]).await, [(0, 'p'), (70, 'p'), (140, 'p')]);
-        let many: Vec<(u64, char)> = ('A'..='Z').chain('0'..='9').chain(['9']).map(|key| (0, key)).collect();
+        let many: Vec<(u64, char)> = ('A'..='J').chain('0'..='9').chain(['9']).map(|key| (0, key)).collect();
         assert_eq!(starts(&many).await[CONCURRENCY..], [(10, '6'), (10, '7'), (10, '8'), (10, '9')]);
     }
 }

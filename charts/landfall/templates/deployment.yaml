@@ -92,6 +92,9 @@ spec:
               valueFrom: {fieldRef: {fieldPath: metadata.name}}
             - name: LANDFALL_ADVERTISE_ADDRESS
               valueFrom: {fieldRef: {fieldPath: status.podIP}}
+            # glibc would keep a heap for each thread, and large buffers that have been freed.
+            - name: GLIBC_TUNABLES
+              value: glibc.malloc.arena_max=1:glibc.malloc.mmap_threshold=131072
             {{- with .Values.extraEnv }}
             {{- toYaml . | nindent 12 }}
             {{- end }}

@@ -32,8 +32,9 @@ impl Applications {
         }
     }
 
+    /// A copy, since reading an Application's sources makes it several times larger.
     pub fn get(&self, name: &Name) -> Option<Arc<Application>> {
-        self.all.get(name).cloned()
+        self.all.get(name).map(|app| Application::clone(app).into())
     }
 
     pub fn relatives(&self, app: &Application) -> Relatives {

@@ -1,6 +1,6 @@
 //! The policies of all shards, and which of them name which Application.
 //!
-//! They are kept as JSON, which is a quarter of the size, and parsed for each reconcile.
+//! They are kept as compressed JSON, a kilobyte or two each, and parsed for each reconcile.
 
 use std::collections::{BTreeMap, HashMap};
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -55,7 +55,7 @@ impl Packed {
         };
         let images = policy.status.iter().flat_map(|status| &status.images);
         Ok(Self {
-            json: serde_json::to_vec(&policy)?.as_slice().into(),
+            json: lz4_flex::compress_prepend_size(&serde_json::to_vec(&policy)?).as_slice().into(),
             application: policy.spec.application_ref.name.as_str().into(),
             claim: claim.finish(),
             images: images
@@ -66,7 +66,7 @@ impl Packed {
     }
 
     fn unpack(&self) -> Option<ImageUpdatePolicy> {
-        serde_json::from_slice(&self.json).ok()
+        serde_json::from_slice(&lz4_flex::decompress_size_prepended(&self.json).ok()?).ok()
     }
 }
 

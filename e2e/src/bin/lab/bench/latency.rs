@@ -90,6 +90,8 @@ async fn measure(fleet: &Workload<'_>, prefix: &str) -> Result<(Vec<Duration>, V
         let tag = format!("1.{round}.0");
         lab.gitea.push(&path(&member.name), &tag, &Image::default()).await?;
         let patch = |_: &Member| json!([{ "op": "add", "path": "/spec/info", "value": [{ "name": member.name, "value": tag }] }]);
+        // The last watch has taken the connection along, and a handshake is no part of a patch.
+        lab.cluster.client.apiserver_version().await?;
         let start = Instant::now();
         fleet.patch(APPLICATIONS, &fleet.members[..1], patch).await?;
         bare.push(start.elapsed());

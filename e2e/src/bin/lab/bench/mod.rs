@@ -56,11 +56,9 @@ pub async fn run(lab: &Lab, arguments: Arguments) -> Result<()> {
         None => None,
     };
     let (mut fleet, mut table, mut points) = (Workload::new(lab).await?, Table::default(), Vec::new());
-    for size in [500, 1000, 2500, 5000].into_iter().filter(|size| *size <= 1000 || has(Part::Large)) {
+    for size in [500, 1000, 5000].into_iter().filter(|size| *size <= 1000 || has(Part::Large)) {
         fleet.grow(size).await?;
-        for is_proved in
-            [false, true].into_iter().filter(|is_proved| !is_proved || (has(Part::Proof) && size != 2500))
-        {
+        for is_proved in [false, true].into_iter().filter(|is_proved| !is_proved || has(Part::Proof)) {
             fleet.prove(is_proved).await?;
             if has(Part::Sizes) {
                 points.push(scale::update(&mut fleet).await?);

@@ -15,7 +15,7 @@ use super::until;
 use super::workload::{APPLICATIONS, HOST, Workload};
 
 const GROUP: &str = "argocd-image-updater.argoproj.io";
-/// As many as landfall reconciles at once. Its default is 10.
+/// Its default is 10.
 const CONCURRENCY: &str = "--max-concurrent-apps=32";
 const STARTED: &str = "Starting image update cycle";
 const ENDED: &str = "Processing results";
@@ -128,6 +128,8 @@ impl<'a> Peer<'a> {
             "--metrics-bind-address=0",
             "--registries-conf-path=peer/registries.conf",
         ]);
+        // It would send one Event for each update, at five a second, and wait for each.
+        command.arg("--disable-kube-events");
         command.args(["--argocd-namespace", NAMESPACE, "--watch-namespaces", NAMESPACE]);
         command.env("ARGOCD_ASK_PASS_SOCK", programs.dir().join("peer/ask-pass.sock"));
         let process = programs.spawn("peer", command.kill_on_drop(true))?;

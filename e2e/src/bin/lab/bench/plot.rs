@@ -25,7 +25,7 @@ pub fn draw(points: &[Point]) -> String {
         let y = |point: &Point| bottom - HEIGHT * measure(point) / highest;
         lines.push(format!(r#"<text x="{}" y="18" font-weight="bold">{title}</text>"#, left + WIDTH / 2.0));
         lines.push(format!(r#"<path d="M{left} {TOP}V{bottom}h{WIDTH}" fill="none" stroke="gray"/>"#));
-        for size in [0, 1000, 2500, 5000] {
+        for size in [0, 1000, 2000, 3000, 4000, 5000] {
             lines.push(format!(r#"<text x="{}" y="{}">{size}</text>"#, x(size), bottom + 26.0));
         }
         for (is_proved, colour, shift) in [(false, "steelblue", 13.0), (true, "chocolate", -7.0)] {

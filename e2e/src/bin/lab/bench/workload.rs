@@ -19,7 +19,7 @@ pub const REPOSITORIES: usize = 50;
 /// A quarter of the default, so that an idle fleet does four times the work.
 pub const INTERVAL: Duration = Duration::from_secs(30);
 /// The same as landfall's.
-const CONCURRENCY: usize = 32;
+const CONCURRENCY: usize = 16;
 
 pub const APPLICATIONS: &str = "/apis/argoproj.io/v1alpha1/namespaces/argocd/applications";
 pub const POLICIES: &str = "/apis/landfall.dev/v1alpha1/namespaces/argocd/imageupdatepolicies";
