@@ -6,6 +6,7 @@
 use std::net::SocketAddr;
 use std::time::Duration;
 
+use futures::TryFutureExt;
 use jiff::Timestamp;
 use k8s_openapi::api::coordination::v1::{Lease, LeaseSpec};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::MicroTime;
@@ -107,14 +108,15 @@ impl<'a> Election<'a> {
     /// Frees the Lease, if it is this process's, so that nobody has to wait for it to run out.
     pub async fn resign(&mut self) {
         let Candidacy { lease: name, identity, .. } = self.candidacy;
-        let free = async {
+        let free = async || {
             let is_own = |spec: &&mut LeaseSpec| spec.holder_identity.as_ref() == Some(identity);
             let Some(mut lease) = self.leases.get_opt(name).await? else { return Ok(()) };
             let Some(spec) = lease.spec.as_mut().filter(is_own) else { return Ok(()) };
             spec.holder_identity = None;
             self.leases.replace(name, &PostParams::default(), &lease).await.map(drop)
         };
-        if !matches!(timeout(RESIGNING, free).await, Ok(Ok(()))) {
+        // A renewal that was cut off may still arrive, between the read and the write.
+        if !matches!(timeout(RESIGNING, free().or_else(|_| free())).await, Ok(Ok(()))) {
             tracing::warn!(lease = name, "cannot free the Lease; the next leader starts when it has run out");
         }
     }

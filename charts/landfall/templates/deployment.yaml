@@ -112,6 +112,12 @@ spec:
             httpGet: {path: /readyz, port: metrics}
             periodSeconds: 5
             timeoutSeconds: 5
+          {{- if and .Values.webhook.enabled $elects (semverCompare ">=1.30-0" .Capabilities.KubeVersion.Version) }}
+          # A Service goes on sending webhooks to a stopping Pod for a moment.
+          lifecycle:
+            preStop:
+              sleep: {seconds: 5}
+          {{- end }}
           resources: {{- toYaml .Values.resources | nindent 12 }}
           securityContext: {{- toYaml .Values.securityContext | nindent 12 }}
           volumeMounts:

@@ -24,6 +24,8 @@ use crate::telemetry::{Trace, Traced};
 /// How often a Secret that does not work is read again.
 const SECRET_RETRY: Duration = Duration::from_secs(3);
 
+type Asker = (Key, Arc<Want>);
+
 pub struct Worker {
     repository: String,
     /// An error where the repository may not be read at all.
@@ -148,7 +150,7 @@ impl Worker {
 
     /// Answers the subscribers that need at least `least`, choosing once for each selection.
     async fn answer(&mut self, least: Need) {
-        let mut selections: HashMap<Select, (bool, Vec<(Key, Arc<Want>)>)> = HashMap::new();
+        let mut selections: HashMap<Select, (bool, Vec<Asker>)> = HashMap::new();
         for (key, subscriber) in self.board.lock().subscribers.iter().filter(|(_, s)| s.need >= least) {
             if least == Need::Nothing || subscriber.need != Need::NewRound {
                 let want = subscriber.want.clone();
