@@ -21,8 +21,8 @@ use crate::telemetry::Trace;
 use crate::telemetry::metrics::{Queue, Waiting};
 use crate::term::Term;
 
-/// With a longer queue, reconciles wait.
-const QUEUED: usize = 2048;
+/// Enough for an update of 5,000 policies at once. With a longer queue, reconciles wait.
+const QUEUED: usize = 16_384;
 const DEADLINE: Duration = Duration::from_secs(10);
 
 pub struct Publisher {

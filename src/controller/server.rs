@@ -57,7 +57,7 @@ async fn hints(State(replica): State<Arc<Replica>>, request: Request) -> Result<
     {
         return Err(StatusCode::UNAUTHORIZED);
     }
-    // A hint repeats the host that its webhook may have named once.
+    // One event can be a hint for several hosts.
     let most = replica.settings.limits.webhook_bytes.saturating_mul(8).max(1 << 20);
     let body = axum::body::to_bytes(body, most).await.map_err(|_| StatusCode::PAYLOAD_TOO_LARGE)?;
     let hints: Vec<Hint> = serde_json::from_slice(&body).map_err(|_| StatusCode::BAD_REQUEST)?;

@@ -59,20 +59,24 @@ async fn missing_crd(s: Scenario) -> Result<()> {
     let without = async {
         pair.policies("1s").await?;
         pod.spawn().await?;
-        let complained = || async {
-            ensure!(pod.log().contains("cannot list the kind Application"));
+        let tried = || async {
+            let requests = lab.cluster.audit(&format!("system:serviceaccount:{}:", pair.patched.name));
+            ensure!(
+                requests
+                    .iter()
+                    .filter(|entry| entry["requestURI"].to_string().contains("/applications?"))
+                    .count()
+                    >= 3
+            );
             Ok(())
         };
-        eventually("the complaint", complained).await?;
+        eventually("three tries", tried).await?;
         Operator::probe(&format!("{}/readyz", pod.probes), 503).await
     };
-    let outcome = without.await;
+    let (outcome, writes) = (without.await, pair.writes());
     lab.cluster.install_crds(&argocd_crds()).await.and(outcome)?;
-    assert_says(&pod.log(), &["its CRD is installed"]);
-    assert_eq!(
-        pair.writes().iter().filter(|entry| entry["objectRef"]["resource"] == "applications").count(),
-        0
-    );
+    assert_eq!(writes.len(), 0);
+    assert_says(&pod.log(), &["cannot list the kind Application", "its CRD is installed"]);
 
     let pair = pair.deploy().await?;
     pod.until_ready().await?;

@@ -112,7 +112,12 @@ async fn full_scratch_disk(s: Scenario) -> Result<()> {
     assert_says(message(&pair.in_git.until("reason: GitFailed").await?, "api"), &["--scratch-dir"]);
     pair.in_git.patch_policy("spec: {preflight: Required}").await?;
     pair.in_git.until("state: Blocked").await?;
-    std::fs::remove_file(&filler)?;
+    // The other's mirror is current by now, so it is the render's files.
     pair.patched.push("api", "1.2.0").await?;
+    assert_says(
+        message(&pair.patched.until("reason: RenderFailed").await?, "api"),
+        &["cannot write the source's files"],
+    );
+    std::fs::remove_file(&filler)?;
     pair.landed_once(&["1.1.0", "1.2.0"]).await
 }

@@ -27,6 +27,10 @@ impl fmt::Display for Step {
 impl KeyPath {
     /// The error says what is wrong with the key.
     pub fn parse(text: &str) -> Result<Self, &'static str> {
+        // No backslash makes one safe in a parameter's name.
+        if text.contains(char::is_control) {
+            return Err("it holds white space or a control character");
+        }
         let mut steps = Vec::new();
         let mut chars = text.chars().peekable();
         loop {
@@ -36,7 +40,7 @@ impl KeyPath {
                     '\\' => chars.next().ok_or("it ends in a backslash")?,
                     // Argo CD hands the name to Helm unescaped, where these would start another setting.
                     ',' | '=' => return Err("a ',' or '=' in a key needs a backslash before it"),
-                    _ if next.is_whitespace() || next.is_control() => return Err("it holds white space"),
+                    _ if next.is_whitespace() => return Err("it holds white space"),
                     _ => next,
                 });
             }

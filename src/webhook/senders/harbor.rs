@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Delivery, Hints, Sender, hint, likely, missing, required, text};
+use super::{Delivery, Hints, Sender, hint_of_tags, likely, missing, required, text};
 
 pub const SENDER: Sender = Sender {
     name: "harbor",
@@ -19,8 +19,7 @@ fn hints(_: &Delivery, body: &Value) -> Hints {
     };
     let path = required(data, "/repository/repo_full_name")?;
     let resources = data["resources"].as_array().ok_or_else(|| missing("resources"))?;
-    let hints = resources
-        .iter()
-        .map(|pushed| hint(likely(text(pushed, "/resource_url")), path, text(pushed, "/tag")));
-    Ok(hints.filter(|hint| !hint.tags.is_empty()).collect())
+    let host = likely(resources.iter().find_map(|pushed| text(pushed, "/resource_url")));
+    let hint = hint_of_tags(host, path, resources.iter().map(|pushed| text(pushed, "/tag")));
+    Ok(hint.into_iter().filter(|hint| !hint.tags.is_empty()).collect())
 }

@@ -95,6 +95,14 @@ fn hint(host: HintHost, path: &str, tag: Option<&str>) -> Hint {
     Hint { host, path: path.into(), tags: tag.and_then(|tag| tag.parse().ok()).into_iter().collect() }
 }
 
+/// One hint for all of them, if there are any. One for each would let a body with a long name and many tags
+/// take gigabytes.
+fn hint_of_tags<'a>(host: HintHost, path: &str, tags: impl Iterator<Item = Option<&'a str>>) -> Option<Hint> {
+    let mut tags = tags.peekable();
+    tags.peek()?;
+    Some(Hint { host, path: path.into(), tags: tags.filter_map(|tag| tag?.parse().ok()).collect() })
+}
+
 /// From a whole name, with or without a version.
 fn hint_of_reference(reference: &str) -> Result<Hint, Refusal> {
     let (name, version) = Version::split_off(reference);

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Delivery, Hints, Sender, hint, likely, required, text};
+use super::{Delivery, Hints, Sender, hint_of_tags, likely, required, text};
 
 pub const SENDER: Sender = Sender {
     name: "quay",
@@ -15,5 +15,5 @@ pub const SENDER: Sender = Sender {
 fn hints(_: &Delivery, body: &Value) -> Hints {
     let (path, host) = (required(body, "/repository")?, likely(text(body, "/docker_url")));
     let tags = body["updated_tags"].as_array().into_iter().flatten();
-    Ok(tags.map(|tag| hint(host.clone(), path, tag.as_str())).collect())
+    Ok(hint_of_tags(host, path, tags.map(Value::as_str)).into_iter().collect())
 }
