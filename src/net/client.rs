@@ -11,6 +11,7 @@ use rustls::{CertificateError, ClientConfig, DigitallySignedStruct, SignatureSch
 use rustls_platform_verifier::Verifier;
 
 use super::address::Resolver;
+use super::reuse::read_again;
 use crate::tls::{self, TlsError};
 
 pub const USER_AGENT: &str = concat!("landfall/", env!("CARGO_PKG_VERSION"));
@@ -89,7 +90,22 @@ pub async fn send(request: reqwest::RequestBuilder) -> Result<reqwest::Response,
         let cause = cause(error);
         if is_refused && Handshake::of(&cause).is_none() { "CertificateRequired".into() } else { cause }
     };
-    WAS_ASKED.scope(Cell::new(false), async { request.send().await.map_err(explain) }).await
+    let (client, request) = request.build_split();
+    let sent = async {
+        let request = request?;
+        if !request.method().is_safe() || request.body().is_some() {
+            return client.execute(request).await;
+        }
+        let copy = || {
+            request
+                .try_clone()
+                .unwrap_or_else(|| reqwest::Request::new(request.method().clone(), request.url().clone()))
+        };
+        let was_cut_off =
+            |error: &reqwest::Error| !error.is_connect() && !error.is_timeout() && !WAS_ASKED.with(Cell::get);
+        read_again(|| client.execute(copy()), was_cut_off).await
+    };
+    WAS_ASKED.scope(Cell::new(false), async { sent.await.map_err(explain) }).await
 }
 
 /// The system's authorities and the named ones. A server may also show a named certificate as its

@@ -10,6 +10,7 @@ mod hints;
 mod limits;
 mod protocol;
 mod pubsub;
+mod reuse;
 mod routing;
 mod scanner;
 mod senders;

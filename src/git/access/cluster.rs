@@ -39,8 +39,10 @@ impl Object {
 
 /// `Value::Null` if there is no such object.
 pub async fn get(client: &kube::Client, object: &Object) -> Result<Value, Failure> {
-    let request = http::Request::get(&object.0).body(Vec::new()).map_err(|_| Failure::Unanswered)?;
-    match client.request(request).await {
+    let read = || async {
+        client.request(http::Request::get(&object.0).body(Vec::new()).map_err(kube::Error::HttpError)?).await
+    };
+    match crate::net::ask_cluster(read).await {
         Ok(found) => Ok(found),
         Err(kube::Error::Api(status)) if status.code == 404 => Ok(Value::Null),
         Err(kube::Error::Api(status)) if status.code == 403 => Err(Failure::Forbidden),

@@ -7,6 +7,7 @@ use k8s_openapi::api::core::v1::Secret;
 use kube::Api;
 
 use super::{DockerConfig, Surroundings};
+use crate::net;
 use crate::plan::scan::SecretRef;
 use crate::registry::RegistryError;
 use crate::registry::host::Host;
@@ -32,7 +33,7 @@ pub async fn data(
         return Err(unusable("cannot be read without a cluster; run docker login, or set KUBECONFIG".into()));
     };
     let api: Api<Secret> = Api::namespaced(kube.clone(), namespace);
-    match tokio::time::timeout(host.limits.request_timeout, api.get_opt(name)).await {
+    match tokio::time::timeout(host.limits.request_timeout, net::ask_cluster(|| api.get_opt(name))).await {
         Ok(Ok(Some(found))) => Ok(found.data.unwrap_or_default()),
         Ok(Ok(None)) => Err(unusable(format!(
             "does not exist in namespace {namespace}; create it, or correct {named_by}"
