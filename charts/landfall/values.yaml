@@ -124,10 +124,11 @@ metrics:
     enabled: false
     labels: {grafana_dashboard: "1"}
 
-# The limit leaves room for config.limits.renders (3) renderers of renderMemoryBytes (512Mi) each.
+# The request covers 1,000 Applications and three small renders. The limit leaves room for config.limits.renders (3)
+# renderers of renderMemoryBytes (512Mi) each. See Sizing in docs/operations.md.
 resources:
   requests:
-    cpu: 50m
+    cpu: 100m
     memory: 256Mi
   limits:
     memory: 2Gi

@@ -142,9 +142,13 @@ async fn only_a_written_digest_is_asked_for_again() {
         running.scanner.want(&Policy::new("p"), vec![want]);
         running.woken.next().await;
         registry.take_requests();
-        running.woken.next().await;
-        let heads = registry.take_requests().iter().filter(|request| request.starts_with("HEAD")).count();
-        assert_eq!(heads, usize::from(with_digest));
+        // A round has ended when the next one lists.
+        while registry.content().requests.iter().filter(|request| request.contains("/tags/list")).count() < 3
+        {
+            tokio::time::sleep(Duration::from_millis(20)).await;
+        }
+        assert_eq!(registry.take_requests().iter().any(|request| request.starts_with("HEAD")), with_digest);
+        assert!(running.woken.try_recv().is_err(), "a round with no news has woken the policy");
     }
 }
 
