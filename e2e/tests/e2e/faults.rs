@@ -96,28 +96,26 @@ async fn full_scratch_disk(s: Scenario) -> Result<()> {
     let filler = format!("/proc/{}/root{scratch}/filler", pod.id().await?);
     let fill = || assert!(std::fs::write(&filler, vec![0; 5 << 20]).is_err());
 
+    let blocked = async |s: &Scenario, tag: &str, reason: &str, words: &str| {
+        s.push("api", tag).await?;
+        assert_says(message(&s.until(&format!("reason: {reason}")).await?, "api"), &[words, "--scratch-dir"]);
+        anyhow::Ok(())
+    };
+
+    // There is no room for a render's mirror, nor for a commit. That comes last, since its mirror is then removed.
+    pair.in_git.patch_policy("spec: {preflight: Disabled}").await?;
     fill();
-    pair.push("1.1.0").await?;
-    for s in pair.both() {
-        assert_says(message(&s.until("state: Blocked").await?, "api"), &["--scratch-dir"]);
-    }
+    blocked(&pair.patched, "1.1.0", "RenderFailed", "mirror").await?;
+    blocked(&pair.in_git, "1.1.0", "GitFailed", "mirror").await?;
     std::fs::remove_file(&filler)?;
     pair.until_landed("1.1.0").await?;
 
-    // With no render in the way, it is the commit that finds no room.
-    pair.in_git.patch_policy("spec: {preflight: Disabled}").await?;
-    pair.in_git.until("reason: Running").await?;
+    // Now the render has its mirror, and no room for its files.
     fill();
-    pair.in_git.push("api", "1.2.0").await?;
-    assert_says(message(&pair.in_git.until("reason: GitFailed").await?, "api"), &["--scratch-dir"]);
-    pair.in_git.patch_policy("spec: {preflight: Required}").await?;
-    pair.in_git.until("state: Blocked").await?;
-    // The other's mirror is current by now, so it is the render's files.
-    pair.patched.push("api", "1.2.0").await?;
-    assert_says(
-        message(&pair.patched.until("reason: RenderFailed").await?, "api"),
-        &["cannot write the source's files"],
-    );
+    blocked(&pair.patched, "1.2.0", "RenderFailed", "cannot write the source's files").await?;
     std::fs::remove_file(&filler)?;
+    pair.in_git.patch_policy("spec: {preflight: Required}").await?;
+    pair.in_git.until("reason: Running").await?;
+    pair.in_git.push("api", "1.2.0").await?;
     pair.landed_once(&["1.1.0", "1.2.0"]).await
 }
