@@ -82,6 +82,10 @@ impl FromStr for Repository {
         }
         let path =
             if host == DOCKER_HUB && !path.contains('/') { format!("library/{path}") } else { path.into() };
+        // Docker's limit is on the name with its host and `library/`.
+        if host.len() + 1 + path.len() > 255 {
+            return Err(NameError::Repository(text.into()));
+        }
         Ok(Self { spelling: text.into(), host, path })
     }
 }
