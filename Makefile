@@ -2,6 +2,8 @@
 
 CONDA ?= $(firstword $(shell for c in micromamba mamba conda; do command -v $$c; done; true) $(MAMBA_EXE) $(CONDA_EXE))
 
+LANDFALL_CRD = "$${CARGO_TARGET_DIR:-target}/debug/landfall" crd
+
 .PHONY: test demo lab bench fuzz lint crds tools
 
 test: tools .lab/bin/docker-registry .lab/bin/promtool
@@ -30,10 +32,15 @@ lint:
 	cargo fmt --all --check
 	cargo clippy --workspace --all-targets --locked -- -D warnings
 
-crds:
+# All that is generated from the types and the chart.
+crds: tools
 	cargo build --locked
-	cargo run --quiet --locked --bin landfall -- crd > crds/imageupdatepolicies.yaml
-	cp crds/imageupdatepolicies.yaml charts/landfall/files/
+	$(LANDFALL_CRD) iup > crds/imageupdatepolicies.yaml
+	$(LANDFALL_CRD) iups > crds/imageupdatepolicysets.yaml
+	$(LANDFALL_CRD) iup --json-schema > schemas/imageupdatepolicy_v1alpha1.json
+	$(LANDFALL_CRD) iups --json-schema > schemas/imageupdatepolicyset_v1alpha1.json
+	cp crds/*.yaml charts/landfall/files/
+	.lab/bin/helm template landfall charts/landfall --namespace argocd > install.yaml
 
 tools: .lab/environment.yml
 

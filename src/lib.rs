@@ -16,6 +16,7 @@ pub mod plan;
 pub mod registry;
 pub mod render;
 pub mod schedule;
+pub mod sets;
 mod task;
 pub mod telemetry;
 pub mod term;

@@ -1,13 +1,17 @@
-//! The `ImageUpdatePolicy` resource: its spec, its status and the reasons it reports. No I/O.
+//! The resources `ImageUpdatePolicy` and `ImageUpdatePolicySet`: their specs, statuses and reasons. No I/O.
 
 mod guards;
 mod reason;
+mod set;
 mod spec;
 mod status;
 mod write_back;
 
 pub use guards::{Cosign, Rollback, Verify, Window, WindowKind};
 pub use reason::{Finding, Reason, State, WarningReason};
+pub use set::{
+    ImageUpdatePolicySet, ImageUpdatePolicySetSpec, PolicyTemplate, SetStatus, Skipped, TemplateMetadata,
+};
 pub use spec::{
     HelmTarget, ImageSpec, ImageUpdatePolicy, ImageUpdatePolicySpec, KustomizeTarget, LocalRef, PluginTarget,
     Preflight, Select, SourceRef, Strategy, Target,

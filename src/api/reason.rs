@@ -194,6 +194,7 @@ pub enum WarningReason {
     HiddenSetting,
     PullRequestIncomplete,
     NoRollback,
+    ManagedByImageUpdater,
 }
 
 impl fmt::Display for State {

@@ -7,8 +7,9 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use super::json::{at, flag, list, text, texts, time};
+use super::selection::{Labels, PackedLabels};
 use super::source::{SourceType, Sources};
-use super::{REFRESH_ANNOTATION, hydrator};
+use super::{REFRESH_ANNOTATION, hydrator, image_updater};
 use crate::image::Reference;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -35,6 +36,9 @@ pub struct Application {
     pub refresh_requested: bool,
     /// Whether it has been `Degraded` since before its last sync started.
     pub was_degraded_before_sync: bool,
+    /// Whether it has the annotation by which argocd-image-updater takes it on.
+    pub has_image_list: bool,
+    pub(super) labels: PackedLabels,
     /// The namespace that it deploys to.
     pub(super) destination: String,
     /// The name or URL of the cluster that it deploys to.
@@ -154,8 +158,10 @@ impl Application {
                 && time(status, "/health/lastTransitionTime")
                     .zip(time(status, "/operationState/startedAt"))
                     .is_some_and(|(degraded, started)| degraded < started),
+            has_image_list: annotation(image_updater::IMAGE_LIST).is_some(),
+            labels: PackedLabels::new(at(app, "/metadata/labels")),
             app_of_apps: flag(status, "/summary/isAppOfApps"),
-            source_types: source_types(&sources.clone(), status),
+            source_types: source_types(spec, status),
             compared: Sources::like(&sources, at(status, "/sync/comparedTo")),
             synced: text(status, "/sync/status") == "Synced",
             drifted: resources.iter().filter_map(drifted).collect(),
@@ -168,6 +174,25 @@ impl Application {
             operation: operation(app, &sources),
             sources,
         }
+    }
+
+    pub fn labels(&self) -> Labels {
+        self.labels.unpack()
+    }
+
+    /// Whether its own status shows that it deploys other Applications.
+    pub fn lists_children(&self) -> bool {
+        !self.children.is_empty() || self.app_of_apps
+    }
+
+    /// Whether Argo CD has ever compared it. Until then it could be a parent.
+    pub fn is_observed(&self) -> bool {
+        !self.compared.is_empty()
+    }
+
+    /// Each source, with its type if that is known.
+    pub fn typed_sources(&self) -> impl Iterator<Item = (&Value, Option<SourceType>)> {
+        self.sources.all().iter().zip(self.source_types.iter().copied())
     }
 
     /// Why Argo CD's last comparison failed, if it did.
@@ -260,15 +285,12 @@ fn condition(status: &Value, kind: &str) -> Option<String> {
     Some(text(found, "/message").into())
 }
 
-fn source_types(sources: &Sources, status: &Value) -> Vec<Option<SourceType>> {
+fn source_types(spec: &Value, status: &Value) -> Vec<Option<SourceType>> {
+    let (is_plural, sources) = Sources::within(spec);
     let detected = |index: usize| {
-        if sources.is_plural() {
-            text(status, &format!("/sourceTypes/{index}"))
-        } else {
-            text(status, "/sourceType")
-        }
+        if is_plural { text(status, &format!("/sourceTypes/{index}")) } else { text(status, "/sourceType") }
     };
-    sources.all().iter().enumerate().map(|(index, source)| SourceType::of(source, detected(index))).collect()
+    sources.iter().enumerate().map(|(index, source)| SourceType::of(source, detected(index))).collect()
 }
 
 fn operation(app: &Value, spec: &Sources) -> Option<Operation> {

@@ -3,6 +3,7 @@
 mod application;
 mod application_set;
 mod hydrator;
+pub mod image_updater;
 pub(crate) mod json;
 pub mod ownership;
 mod patch;
@@ -10,6 +11,7 @@ mod project;
 pub mod recipe;
 pub mod repo_url;
 pub mod rollout;
+pub mod selection;
 mod source;
 mod target;
 
@@ -18,4 +20,5 @@ pub use application_set::ApplicationSet;
 pub use patch::{ApplicationPatch, REFRESH_ANNOTATION};
 pub use project::Project;
 pub use repo_url::RepoUrl;
+pub use source::SourceType;
 pub use target::{Reading, Slot, TargetSpec, files, key_path};

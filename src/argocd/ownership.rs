@@ -21,6 +21,8 @@ pub struct Relatives {
     /// The ApplicationSet that its owner reference names, if that exists.
     pub application_set: Option<Arc<ApplicationSet>>,
     pub project: Option<Arc<Project>>,
+    /// The `ImageUpdater`s that manage it.
+    pub image_updaters: Vec<String>,
 }
 
 /// An Application that has passed [`check`]. Nothing else can make a patch.
@@ -32,7 +34,7 @@ pub struct Writable<'a> {
 
 pub fn check<'a>(app: &'a Application, relatives: &'a Relatives) -> Result<Writable<'a>, Finding> {
     let name = &app.name;
-    if !app.children.is_empty() || !relatives.tracked.is_empty() || app.app_of_apps {
+    if app.lists_children() || !relatives.tracked.is_empty() {
         return Err(parent(app, relatives));
     }
     if app.deleting {
@@ -49,7 +51,7 @@ pub fn check<'a>(app: &'a Application, relatives: &'a Relatives) -> Result<Writa
             format!("Argo CD rejects Application {name}; correct its spec. Argo CD says: {error}"),
         ));
     }
-    if app.compared.all().is_empty() || !app.compared.same_locations(&app.sources) {
+    if !app.is_observed() || !app.compared.same_locations(&app.sources) {
         return Err(Finding::new(
             Reason::ApplicationNotObserved,
             format!(

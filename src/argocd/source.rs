@@ -37,10 +37,16 @@ impl Sources {
 
     /// Reads them from an object that has `source` or `sources`.
     pub fn of(holder: &Value) -> Self {
+        let (plural, list) = Self::within(holder);
+        Self::new(plural, list)
+    }
+
+    /// Whether they stand under `sources`, and the sources themselves.
+    pub fn within(holder: &Value) -> (bool, &[Value]) {
         match list(holder, "/sources") {
-            [] if text(holder, "/source/repoURL").is_empty() => Self::default(),
-            [] => Self::new(false, std::slice::from_ref(at(holder, "/source"))),
-            several => Self::new(true, several),
+            [] if text(holder, "/source/repoURL").is_empty() => (false, &[]),
+            [] => (false, std::slice::from_ref(at(holder, "/source"))),
+            several => (true, several),
         }
     }
 

@@ -36,7 +36,7 @@ pub enum Command {
     /// Print an Application's manifests, as landfall renders them for a proof.
     Render(render::Arguments),
     /// Print the CustomResourceDefinitions.
-    Crd,
+    Crd(crd::Arguments),
     /// Print the completions for a shell.
     Completions(completions::Arguments),
 }
@@ -52,7 +52,7 @@ impl Command {
             Self::Init(arguments) => init::execute(arguments),
             Self::Tags(arguments) => tags::execute(arguments),
             Self::Render(arguments) => render::execute(arguments),
-            Self::Crd => crd::execute(),
+            Self::Crd(arguments) => crd::execute(arguments),
             Self::Completions(arguments) => completions::execute(arguments),
         }
         .map(|()| ExitCode::SUCCESS)

@@ -7,23 +7,19 @@ use std::time::Duration;
 use futures::channel::mpsc::unbounded;
 use parking_lot::Mutex;
 
-use super::cache::Cache;
 use super::events::Publisher;
-use super::{PolicyRef, Replica, queue, reconcile};
-use crate::api::GitDefaults;
+use super::{PolicyRef, Replica, queue, reconcile, sets};
 use crate::git::{Git, Logins};
 use crate::registry::Scanner;
 use crate::render::{Prover, Workshop};
+use crate::task::Task;
 use crate::term::Term;
 
 /// How long a shutdown waits for the Events that are still queued.
 const LAST_EVENTS: Duration = Duration::from_secs(2);
 
 pub struct Leader {
-    pub kube: kube::Client,
-    pub cache: Arc<Cache>,
-    pub argocd_namespace: String,
-    pub git_defaults: GitDefaults,
+    pub replica: Arc<Replica>,
     pub scanner: Scanner,
     pub git: Git,
     pub prover: Prover,
@@ -41,16 +37,13 @@ impl Leader {
 }
 
 /// Works until `shutdown`. The term ends with it, also if it is dropped.
-pub async fn lead(replica: &Replica, term: Term, shutdown: impl Future<Output = ()>) {
-    let (Replica { kube, settings, registries, cache, .. }, (wake, woken)) = (replica, unbounded());
+pub async fn lead(replica: &Arc<Replica>, term: Term, shutdown: impl Future<Output = ()>) {
+    let (Replica { kube, settings, registries, cache, .. }, (wake, woken)) = (&**replica, unbounded());
     let (limits, scratch) = (settings.limits, &settings.scratch);
     let logins = Arc::new(Logins::new(kube.clone(), &settings.argocd_namespace, limits.request_timeout));
     let workshop = Workshop::new(kube.clone(), logins.clone(), registries.clone(), scratch, limits);
     let leader = Arc::new(Leader {
-        kube: kube.clone(),
-        cache: cache.clone(),
-        argocd_namespace: settings.argocd_namespace.clone(),
-        git_defaults: settings.git_defaults.clone(),
+        replica: replica.clone(),
         scanner: Scanner::new(registries.clone(), wake.clone()),
         git: Git::new(logins, limits, scratch, wake.clone(), term.clone()),
         prover: Prover::new(workshop, wake.clone()),
@@ -65,6 +58,10 @@ pub async fn lead(replica: &Replica, term: Term, shutdown: impl Future<Output = 
         let (leader, term) = (leader.clone(), term.clone());
         async move { term.within(reconcile::reconcile(&leader, &policy)).await.flatten() }
     };
+    let _sets = Task::spawn({
+        let (replica, term) = (replica.clone(), term.clone());
+        async move { term.within(sets::run(replica)).await.unwrap_or_default() }
+    });
     queue::run(woken, work, shutdown).await;
     tokio::time::timeout(LAST_EVENTS, leader.events.flushed()).await.ok();
 }

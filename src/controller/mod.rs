@@ -1,6 +1,6 @@
 //! The operator. Every replica keeps the `cache` current and receives webhooks, which it `relay`s. The one
-//! that wins the `election` is the `leader`: its `queue` runs each `reconcile`, which makes all writes to the
-//! cluster.
+//! that wins the `election` is the `leader`: its `queue` runs each policy's `reconcile`, and it keeps the
+//! policies of the `sets`.
 
 mod cache;
 mod election;
@@ -11,8 +11,10 @@ mod queue;
 mod reconcile;
 mod relay;
 mod server;
+mod sets;
 mod shard;
 mod updates;
+mod watch;
 
 use std::io;
 use std::path::PathBuf;
@@ -31,7 +33,7 @@ use crate::registry::{Hint, Registries};
 use crate::term::Term;
 use crate::webhook;
 use cache::Cache;
-pub use cache::{argo_resource, to_json};
+pub use cache::{argo_resource, image_updater_resource, to_json};
 pub use election::Candidacy;
 use election::Election;
 use leader::Leader;
@@ -119,7 +121,7 @@ pub async fn run(
 
 impl Replica {
     /// Leads whenever it holds the Lease.
-    async fn take_turns(&self, candidacy: &Candidacy, shutdown: impl Future<Output = ()> + Clone) {
+    async fn take_turns(self: &Arc<Self>, candidacy: &Candidacy, shutdown: impl Future<Output = ()> + Clone) {
         let mut election = Election::new(&self.kube, candidacy, &self.relay);
         loop {
             let term = tokio::select! {

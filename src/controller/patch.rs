@@ -1,11 +1,13 @@
 //! Sends patches to Applications.
 
 use kube::Api;
-use kube::api::{DynamicObject, Patch, PatchParams};
+use kube::api::{DynamicObject, Patch, PatchParams, PostParams};
 use serde_json::{Value, json};
 
 use super::cache::{argo_resource, to_json};
 use crate::argocd::{Application, ApplicationPatch, REFRESH_ANNOTATION};
+
+const MANAGER: &str = "landfall";
 
 /// How often a patch is pinned to a `resourceVersion` that Argo CD's own writes then outrun.
 const PINNED_TRIES: usize = 3;
@@ -68,6 +70,10 @@ fn api(kube: &kube::Client, app: &Application) -> Api<DynamicObject> {
     Api::namespaced_with(kube.clone(), &app.namespace, &argo_resource("Application"))
 }
 
-pub fn parameters() -> PatchParams {
-    PatchParams { field_manager: Some("landfall".into()), ..PatchParams::default() }
+fn parameters() -> PatchParams {
+    PatchParams { field_manager: Some(MANAGER.into()), ..PatchParams::default() }
+}
+
+pub fn post_parameters() -> PostParams {
+    PostParams { field_manager: Some(MANAGER.into()), dry_run: false }
 }

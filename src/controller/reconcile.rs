@@ -5,16 +5,15 @@
 use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
-use kube::api::PostParams;
 use kube::{Api, ResourceExt};
 use tokio::time::Instant;
 use tracing::Instrument;
 
-use super::PolicyRef;
 use super::cache::Name;
 use super::leader::Leader;
 use super::patch::{self, Sent};
 use super::updates::{self, Rollouts};
+use super::{PolicyRef, Replica};
 use crate::api::{ImageUpdatePolicy, PolicyStatus};
 use crate::argocd::{Application, ApplicationPatch};
 use crate::plan::{self, Facts, PatchOutcome, Plan};
@@ -44,11 +43,18 @@ pub struct Notes {
     uid: Option<String>,
     /// The versions of the policy that landfall's last status writes replaced.
     outdated: Vec<String>,
-    /// The last refusal, how long was waited after it, and the policy's generation and retry at the time.
-    refusal: Option<Box<(PatchOutcome, SignedDuration, Attempt)>>,
+    refusal: Option<Box<Refusal>>,
     rollouts: Rollouts,
 }
 
+/// The last patch, if the API server has refused it.
+struct Refusal {
+    outcome: PatchOutcome,
+    wait: SignedDuration,
+    attempt: Attempt,
+}
+
+/// The policy's generation and retry. A new one ends the wait.
 type Attempt = (Option<i64>, Option<String>);
 
 fn attempt(policy: &ImageUpdatePolicy) -> Attempt {
@@ -57,7 +63,7 @@ fn attempt(policy: &ImageUpdatePolicy) -> Attempt {
 
 /// Returns after how long to run again if nothing changes.
 pub async fn reconcile(leader: &Leader, key: &PolicyRef) -> Option<Duration> {
-    let policy = leader.cache.read().policies.get(&Name::of(key));
+    let policy = leader.replica.cache.read().policies.get(&Name::of(key));
     let uid = policy.as_ref().and_then(ResourceExt::uid);
     let notes = leader.notes.lock().remove(key).filter(|notes| notes.uid == uid);
     let mut notes = notes.unwrap_or_else(|| {
@@ -71,7 +77,7 @@ pub async fn reconcile(leader: &Leader, key: &PolicyRef) -> Option<Duration> {
         return Some(longest);
     }
     notes.outdated = Vec::new();
-    notes.refusal.take_if(|refusal| refusal.2 != attempt(&policy));
+    notes.refusal.take_if(|refusal| refusal.attempt != attempt(&policy));
 
     let (started, mut run) =
         (Instant::now(), Run { leader, key, policy, notes, causes: Vec::new(), events: Vec::new() });
@@ -103,11 +109,11 @@ struct Run<'a> {
 impl Run<'_> {
     /// Returns when to run again if nothing changes.
     async fn converge(&mut self) -> Result<Option<Timestamp>, Error> {
-        let Leader { kube, cache, git, .. } = self.leader;
+        let (Replica { kube, cache, .. }, git) = (&*self.leader.replica, &self.leader.git);
         let mut app = cache.read().applications.get(&self.application());
-        let mut outcome = self.notes.refusal.as_ref().map(|refusal| refusal.0.clone());
+        let mut outcome = self.notes.refusal.as_ref().map(|refusal| refusal.outcome.clone());
         loop {
-            let Some(plan) = self.plan(app.as_deref(), outcome.as_ref()) else { return Ok(None) };
+            let Some(plan) = self.plan(app.as_ref(), outcome.as_ref()) else { return Ok(None) };
             // Before a write the status is stored even if it is unchanged: that proves the policy current.
             let must_store = plan.patch.is_some() || self.policy.status.as_ref() != Some(&plan.status);
             if must_store && !self.store(plan.status).await? {
@@ -128,7 +134,7 @@ impl Run<'_> {
             };
             outcome = Some(match self.write(current, &patch).await.map_err(Error::Patch)? {
                 Sent::Made(patched) => {
-                    app = Some(patched.into());
+                    app = Some(*patched);
                     PatchOutcome::Made
                 }
                 Sent::Outdated => return Ok(Timestamp::now().checked_add(AFTER_ERROR).ok()),
@@ -142,8 +148,8 @@ impl Run<'_> {
     }
 
     fn plan(&mut self, application: Option<&Application>, last_patch: Option<&PatchOutcome>) -> Option<Plan> {
-        let (Leader { cache, scanner, git, prover, argocd_namespace, git_defaults, .. }, key) =
-            (self.leader, self.key);
+        let (Leader { replica, scanner, git, prover, .. }, key) = (self.leader, self.key);
+        let Replica { cache, settings, .. } = &**replica;
         let relatives = application.map(|app| cache.read().applications.relatives(app)).unwrap_or_default();
         let rivals = cache.read().policies.rivals(&Name::of(key), &self.application());
         let mut plan = plan::plan(Facts {
@@ -155,8 +161,8 @@ impl Run<'_> {
             git: &git.answers(key),
             renders: &prover.answers(key),
             last_patch,
-            argocd_namespace,
-            git_defaults,
+            argocd_namespace: &settings.argocd_namespace,
+            git_defaults: &settings.git_defaults,
             now: Timestamp::now(),
         })?;
 
@@ -175,18 +181,17 @@ impl Run<'_> {
 
     /// Returns `false` if the policy has changed or gone, in which case its watch will bring the change.
     async fn store(&mut self, status: PolicyStatus) -> Result<bool, Error> {
-        let (Leader { kube, scanner, .. }, key) = (self.leader, self.key);
+        let (Leader { replica, scanner, .. }, key) = (self.leader, self.key);
         let events = plan::events(self.policy.status.as_ref(), &status);
         let api: Api<ImageUpdatePolicy> =
-            Api::namespaced(kube.clone(), key.namespace.as_deref().unwrap_or_default());
-        let parameters = PostParams { field_manager: patch::parameters().field_manager, dry_run: false };
+            Api::namespaced(replica.kube.clone(), key.namespace.as_deref().unwrap_or_default());
         // The API server takes only the status, and keeps the metadata that the cache has left out.
         let updated = ImageUpdatePolicy {
             metadata: self.policy.metadata.clone(),
             spec: self.policy.spec.clone(),
             status: Some(status),
         };
-        match api.replace_status(&key.name, &parameters, &updated).await {
+        match api.replace_status(&key.name, &patch::post_parameters(), &updated).await {
             Ok(stored) => {
                 let replaced =
                     updated.resource_version().filter(|old| Some(old) != stored.resource_version().as_ref());
@@ -207,7 +212,7 @@ impl Run<'_> {
         let (namespace, policy, application) = (&app.namespace, &self.key.name, &app.name);
         let span = tracing::info_span!("write", namespace, policy, application, method = "Application")
             .caused_by(&self.causes);
-        let sent = patch::send(&self.leader.kube, app, patch).instrument(span.clone()).await;
+        let sent = patch::send(&self.leader.replica.kube, app, patch).instrument(span.clone()).await;
         match &sent {
             Ok(Sent::Made(_) | Sent::Outdated) => {}
             Ok(Sent::Refused(message)) => span.fail(message),
@@ -221,9 +226,10 @@ impl Run<'_> {
             .notes
             .refusal
             .as_ref()
-            .map_or(FIRST_REFUSAL_WAIT, |refusal| LONGEST_REFUSAL_WAIT.min(refusal.1 * 2));
+            .map_or(FIRST_REFUSAL_WAIT, |refusal| LONGEST_REFUSAL_WAIT.min(refusal.wait * 2));
         let refusal = PatchOutcome::Refused { message, retry_at: Timestamp::now() + wait };
-        self.notes.refusal = Some((refusal.clone(), wait, attempt(&self.policy)).into());
+        self.notes.refusal =
+            Some(Refusal { outcome: refusal.clone(), wait, attempt: attempt(&self.policy) }.into());
         refusal
     }
 }

@@ -17,7 +17,8 @@ use tokio::sync::Notify;
 use tokio::time::Instant;
 use tracing::Span;
 
-use super::{cache, election};
+use super::election;
+use super::watch::{self, Need};
 use crate::net;
 use crate::registry::Hint;
 use crate::telemetry::{Trace, metrics};
@@ -77,8 +78,12 @@ impl Relay {
 
     /// Never ends.
     pub async fn watch(&self, leases: Api<Lease>) {
-        let events =
-            cache::events(leases, Config::default().labels(&format!("{}={}", LABEL.0, LABEL.1)), "Lease");
+        let events = watch::events(
+            leases,
+            Config::default().labels(&format!("{}={}", LABEL.0, LABEL.1)),
+            "Lease",
+            Need::Required,
+        );
         let mut events = std::pin::pin!(events);
         while let Some(event) = events.next().await {
             match event {

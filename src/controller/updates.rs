@@ -6,6 +6,7 @@ use tracing::Span;
 use tracing::field::Empty;
 
 use crate::api::{ImageStatus, ImageUpdatePolicy, PolicyStatus, State, Write, WriteMethod};
+use crate::image::Version;
 use crate::registry::Sighting;
 use crate::telemetry::{Trace, Traced, metrics};
 
@@ -34,8 +35,9 @@ impl Rollouts {
         for image in &status.images {
             let (alias, Some(write)) = (&image.alias, &image.last_write) else { continue };
             let method = if write.repo_url.is_some() { WriteMethod::Git } else { WriteMethod::Application };
+            let written: Option<Version> = write.to.parse().ok();
             let sighting =
-                sighting(alias).filter(|found| write.to.split('@').next() == Some(found.tag.as_str()));
+                sighting(alias).filter(|found| written.as_ref().and_then(Version::tag) == Some(&found.tag));
             let is_new = image.is_written_since(before.and_then(|before| before.image(alias)));
             if is_new {
                 metrics::written(method);

@@ -8,6 +8,7 @@ use crate::api::{
     Finding, HistoryEntry, ImageStatus, PolicyStatus, PullRequestStatus, Reason, State, Truth, Warning,
     WarningReason,
 };
+use crate::argocd::image_updater::IMAGE_LIST;
 use crate::argocd::ownership::Writable;
 
 const HISTORY: usize = 10;
@@ -160,6 +161,7 @@ fn warnings(
             );
         }
     }
+    warnings.extend(old_tool(context));
     for decision in decisions {
         warnings.extend(decision.warnings.iter().map(|(reason, message)| Warning {
             reason: *reason,
@@ -168,6 +170,22 @@ fn warnings(
         }));
     }
     warnings
+}
+
+fn old_tool(context: Context<'_>) -> Option<Warning> {
+    let (app, updaters) = (context.facts.application?, &context.facts.relatives.image_updaters);
+    let remedies = updaters.iter().map(|name| format!("take it out of ImageUpdater {name}"));
+    let remedies: Vec<String> =
+        remedies.chain(app.has_image_list.then(|| format!("remove its annotation {IMAGE_LIST}"))).collect();
+    (!remedies.is_empty()).then(|| Warning {
+        reason: WarningReason::ManagedByImageUpdater,
+        alias: None,
+        message: format!(
+            "argocd-image-updater still manages Application {}, so both tools may write its images; {}",
+            app.name,
+            remedies.join(", and ")
+        ),
+    })
 }
 
 fn history(context: Context<'_>, decisions: &[Decision<'_>]) -> Vec<HistoryEntry> {

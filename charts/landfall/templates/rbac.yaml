@@ -1,11 +1,19 @@
 {{- /* What landfall needs wherever there are policies. */}}
 {{- define "landfall.rules" }}
+  # All but list and watch are for the policies of sets.
   - apiGroups: [landfall.dev]
     resources: [imageupdatepolicies]
+    verbs: [get, list, watch, create, update, delete]
+  - apiGroups: [landfall.dev]
+    resources: [imageupdatepolicysets]
     verbs: [list, watch]
   - apiGroups: [landfall.dev]
-    resources: [imageupdatepolicies/status]
+    resources: [imageupdatepolicies/status, imageupdatepolicysets/status]
     verbs: [update]
+  # To warn while argocd-image-updater manages an Application too.
+  - apiGroups: [argocd-image-updater.argoproj.io]
+    resources: [imageupdaters]
+    verbs: [list, watch]
   - apiGroups: [argoproj.io]
     resources: [applications]
     verbs: [get, list, watch, patch]

@@ -1,10 +1,11 @@
-//! The cache of Applications, ApplicationSets and AppProjects, trimmed, with the indexes that ownership needs.
+//! The cache of Applications and what bears on them, trimmed, with the indexes that ownership needs.
 
 use std::collections::{BTreeSet, HashMap};
 use std::hash::Hash;
 use std::sync::Arc;
 
 use super::Name;
+use crate::argocd::image_updater::ImageUpdater;
 use crate::argocd::ownership::Relatives;
 use crate::argocd::{Application, ApplicationSet, Project, instance_name};
 
@@ -14,6 +15,7 @@ pub struct Applications {
     pub(super) sets: HashMap<Name, Arc<ApplicationSet>>,
     /// Those in Argo CD's namespace.
     pub(super) projects: HashMap<Name, Arc<Project>>,
+    pub(super) updaters: HashMap<Name, Arc<ImageUpdater>>,
     /// From an instance name to the Applications whose tracking id has it.
     tracked: HashMap<String, BTreeSet<Name>>,
     /// From an Application to those whose resources list it.
@@ -27,25 +29,44 @@ impl Applications {
             all: HashMap::new(),
             sets: HashMap::new(),
             projects: HashMap::new(),
+            updaters: HashMap::new(),
             tracked: HashMap::new(),
             listed_by: HashMap::new(),
         }
     }
 
     /// A copy, since reading an Application's sources makes it several times larger.
-    pub fn get(&self, name: &Name) -> Option<Arc<Application>> {
-        self.all.get(name).map(|app| Application::clone(app).into())
+    pub fn get(&self, name: &Name) -> Option<Application> {
+        self.all.get(name).map(|app| Application::clone(app))
+    }
+
+    /// In order of name, each with whether it is a parent.
+    pub fn within(&self, namespace: &str) -> Vec<(&Application, bool)> {
+        let found = self.all.values().filter(|app| app.namespace == namespace);
+        let mut found: Vec<_> =
+            found.map(|app| (&**app, app.lists_children() || self.tracked_by(app).is_some())).collect();
+        found.sort_unstable_by_key(|(app, _)| &app.name);
+        found
+    }
+
+    fn tracked_by(&self, app: &Application) -> Option<&BTreeSet<Name>> {
+        let argocd_namespace = app.controller_namespace.as_deref().unwrap_or(&self.argocd_namespace);
+        self.tracked.get(&instance_name(&app.namespace, &app.name, argocd_namespace))
     }
 
     pub fn relatives(&self, app: &Application) -> Relatives {
-        let argocd_namespace = app.controller_namespace.as_deref().unwrap_or(&self.argocd_namespace);
-        let tracked = self.tracked.get(&instance_name(&app.namespace, &app.name, argocd_namespace));
+        let updaters = self
+            .updaters
+            .iter()
+            .filter(|(name, updater)| *name.namespace == app.namespace && updater.manages(app));
+        let updaters: BTreeSet<String> = updaters.map(|(name, _)| name.name.to_string()).collect();
         let lister = self.listed_by.get(&Name::new(&app.namespace, &app.name)).and_then(BTreeSet::first);
         let set = app.application_set.as_ref().and_then(|set| self.sets.get(&Name::new(&app.namespace, set)));
         Relatives {
-            tracked: tracked.into_iter().flatten().map(|child| child.name.to_string()).collect(),
+            image_updaters: updaters.into_iter().collect(),
+            tracked: self.tracked_by(app).into_iter().flatten().map(|child| child.name.to_string()).collect(),
             parent: app.tracked_by.clone().or_else(|| lister.map(|parent| parent.name.to_string())),
-            listed_by: lister.and_then(|parent| self.get(parent)),
+            listed_by: lister.and_then(|parent| self.get(parent)).map(Arc::new),
             application_set: set.cloned(),
             project: self.projects.get(&Name::new(&self.argocd_namespace, &app.project)).cloned(),
         }
@@ -89,6 +110,15 @@ impl Applications {
     pub fn put_project(&mut self, name: Name, new: Option<Project>) -> Vec<Name> {
         if replace(&mut self.projects, &name, new) {
             self.those(|app| *app.project == *name.name)
+        } else {
+            Vec::new()
+        }
+    }
+
+    /// Stores or removes an ImageUpdater. Returns the Applications of its namespace if it has changed.
+    pub fn put_updater(&mut self, name: Name, new: Option<ImageUpdater>) -> Vec<Name> {
+        if replace(&mut self.updaters, &name, new) {
+            self.those(|app| *app.namespace == *name.namespace)
         } else {
             Vec::new()
         }

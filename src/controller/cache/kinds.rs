@@ -11,12 +11,19 @@ use serde_json::Value;
 
 use super::policies::Packed;
 use super::{Content, Name};
-use crate::api::ImageUpdatePolicy;
+use crate::api::{ImageUpdatePolicy, ImageUpdatePolicySet};
+use crate::argocd::image_updater::{self, ImageUpdater};
 use crate::argocd::json::text;
+use crate::argocd::selection::Labels;
 use crate::argocd::{Application, ApplicationSet, Project};
+use crate::controller::watch::Need;
 
 pub fn argo_resource(kind: &str) -> ApiResource {
     ApiResource::from_gvk(&GroupVersionKind::gvk("argoproj.io", "v1alpha1", kind))
+}
+
+pub fn image_updater_resource() -> ApiResource {
+    ApiResource::from_gvk(&GroupVersionKind::gvk(image_updater::GROUP, "v1alpha1", "ImageUpdater"))
 }
 
 pub fn to_json(object: DynamicObject) -> Value {
@@ -29,8 +36,7 @@ pub fn to_json(object: DynamicObject) -> Value {
 
 pub trait Kind: Clone + Debug + Send + 'static {
     const NAME: &str;
-    /// What follows if it cannot be listed. `None` if landfall cannot work without it.
-    const WITHOUT: Option<&str> = None;
+    const NEED: Need = Need::Required;
 
     fn resource() -> ApiResource {
         argo_resource(Self::NAME)
@@ -62,7 +68,7 @@ impl Kind for Application {
 
 impl Kind for ApplicationSet {
     const NAME: &str = "ApplicationSet";
-    const WITHOUT: Option<&str> = Some("any Application that one owns is refused");
+    const NEED: Need = Need::Wanted("any Application that one owns is refused");
 
     fn trim(object: &Value) -> Self {
         Self::from_json(object)
@@ -81,7 +87,7 @@ impl Kind for ApplicationSet {
 
 impl Kind for Project {
     const NAME: &str = "AppProject";
-    const WITHOUT: Option<&str> = Some("a closed sync window is not recognised");
+    const NEED: Need = Need::Wanted("a closed sync window is not recognised");
 
     fn trim(object: &Value) -> Self {
         Self::from_json(object)
@@ -98,35 +104,90 @@ impl Kind for Project {
     }
 }
 
-/// A policy that was written for a newer landfall must not stop the others. It is left alone, as if it were
-/// not there.
-impl Kind for Result<Packed, String> {
+impl Kind for ImageUpdater {
+    const NAME: &str = "ImageUpdater";
+    const NEED: Need = Need::IfInstalled("a policy does not warn of one");
+
+    fn resource() -> ApiResource {
+        image_updater_resource()
+    }
+    fn trim(object: &Value) -> Self {
+        Self::from_json(object)
+    }
+    fn names(cache: &Content) -> Vec<Name> {
+        cache.applications.updaters.keys().cloned().collect()
+    }
+    fn is_cached(&self, name: &Name, cache: &Content) -> bool {
+        cache.applications.updaters.get(name).is_some_and(|cached| **cached == *self)
+    }
+    fn put(cache: &mut Content, name: Name, object: Option<Self>) {
+        let changed = cache.applications.put_updater(name, object);
+        cache.wake_those_of(&changed);
+    }
+}
+
+/// One of landfall's own objects, or why it cannot be read.
+pub type Parsed<T> = Result<T, String>;
+
+/// What was written for a newer landfall must not stop the others. It is left alone, as if it were not there.
+fn readable<T>(kind: &str, name: &Name, object: Option<Parsed<T>>) -> Option<T> {
+    let (namespace, name) = (&*name.namespace, &*name.name);
+    let log = |error: &String| {
+        tracing::error!(namespace, kind, name, error, "cannot read it; is the CRD newer than landfall?")
+    };
+    object?.inspect_err(log).ok()
+}
+
+impl Kind for Parsed<(Packed, Labels)> {
     const NAME: &str = "ImageUpdatePolicy";
 
     fn resource() -> ApiResource {
         ApiResource::erase::<ImageUpdatePolicy>(&())
     }
     fn trim(object: &Value) -> Self {
-        ImageUpdatePolicy::deserialize(object).and_then(Packed::new).map_err(|error| error.to_string())
+        let pack = |mut policy: ImageUpdatePolicy| {
+            let labels = policy.metadata.labels.take().unwrap_or_default();
+            Ok((Packed::new(policy)?, labels))
+        };
+        ImageUpdatePolicy::deserialize(object).and_then(pack).map_err(|error| error.to_string())
     }
     fn names(cache: &Content) -> Vec<Name> {
         cache.policies.names()
     }
     fn is_cached(&self, name: &Name, cache: &Content) -> bool {
-        self.as_ref().is_ok_and(|packed| cache.policies.has(name, packed))
+        self.as_ref().is_ok_and(|(packed, _)| cache.policies.has(name, packed))
     }
     fn put(cache: &mut Content, name: Name, object: Option<Self>) {
-        let policy = object.transpose().inspect_err(|error| {
-            let (namespace, policy) = (&*name.namespace, &*name.name);
-            tracing::error!(
-                namespace,
-                policy,
-                error,
-                "cannot read the policy; is the CRD newer than landfall?"
-            );
-        });
-        let changed = cache.policies.put(name, policy.ok().flatten());
+        let policy = readable(Self::NAME, &name, object);
+        let changed = cache.policies.put(name, policy);
         cache.wake(changed);
+        cache.wake_sets();
+    }
+}
+
+impl Kind for Parsed<ImageUpdatePolicySet> {
+    const NAME: &str = "ImageUpdatePolicySet";
+    const NEED: Need = Need::Wanted("no set makes its policies");
+
+    fn resource() -> ApiResource {
+        ApiResource::erase::<ImageUpdatePolicySet>(&())
+    }
+    fn trim(object: &Value) -> Self {
+        ImageUpdatePolicySet::deserialize(object).map_err(|error| error.to_string())
+    }
+    fn names(cache: &Content) -> Vec<Name> {
+        cache.sets.0.keys().cloned().collect()
+    }
+    fn is_cached(&self, name: &Name, cache: &Content) -> bool {
+        self.as_ref()
+            .is_ok_and(|set| cache.sets.0.get(name).is_some_and(|cached| cached.metadata == set.metadata))
+    }
+    fn put(cache: &mut Content, name: Name, object: Option<Self>) {
+        match readable(Self::NAME, &name, object).filter(|set| set.metadata.deletion_timestamp.is_none()) {
+            Some(set) => cache.sets.0.insert(name, set.into()),
+            None => cache.sets.0.remove(&name),
+        };
+        cache.wake_sets();
     }
 }
 

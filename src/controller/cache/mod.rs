@@ -3,16 +3,21 @@
 mod applications;
 mod kinds;
 mod policies;
+mod sets;
 mod watches;
+
+use std::sync::Arc;
 
 use futures::channel::mpsc::UnboundedSender;
 use parking_lot::{RwLock, RwLockReadGuard};
+use tokio::sync::Notify;
 
 use super::{PolicyRef, Settings};
 use applications::Applications;
-pub use kinds::{argo_resource, to_json};
+pub use kinds::{argo_resource, image_updater_resource, to_json};
 use policies::Policies;
-pub use watches::{events, watch_all};
+use sets::Sets;
+pub use watches::watch_all;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Name {
@@ -35,17 +40,29 @@ pub struct Cache(RwLock<Content>);
 pub struct Content {
     pub applications: Applications,
     pub policies: Policies,
+    pub sets: Sets,
     wake: Option<UnboundedSender<PolicyRef>>,
+    wake_sets: Arc<Notify>,
 }
 
 impl Cache {
     pub fn new(settings: &Settings) -> Self {
         let applications = Applications::new(&settings.argocd_namespace);
-        Self(Content { applications, policies: Policies::new(settings.shard.clone()), wake: None }.into())
+        let policies = Policies::new(settings.shard.clone());
+        Self(
+            Content { applications, policies, sets: Sets::default(), wake: None, wake_sets: Arc::default() }
+                .into(),
+        )
     }
 
     pub fn read(&self) -> RwLockReadGuard<'_, Content> {
         self.0.read()
+    }
+
+    /// Returns when something that a set may depend on has changed since it last did.
+    pub async fn sets_concerned(&self) {
+        let wake = self.read().wake_sets.clone();
+        wake.notified().await;
     }
 
     /// Sends all policies of the shard now, and from then on those that a change concerns.
@@ -65,7 +82,16 @@ impl Content {
         }
     }
 
+    fn wake_sets(&self) {
+        if !self.sets.0.is_empty() {
+            self.wake_sets.notify_one();
+        }
+    }
+
     fn wake_those_of(&self, applications: &[Name]) {
+        if !applications.is_empty() {
+            self.wake_sets();
+        }
         self.wake(
             applications.iter().flat_map(|application| self.policies.own_naming(application)).collect(),
         );

@@ -11,24 +11,25 @@ use kube::api::ObjectMeta;
 
 use super::Name;
 use crate::api::{ImageUpdatePolicy, RETRY_ANNOTATION, Reason, State};
+use crate::argocd::selection::Labels;
 use crate::controller::Shard;
 use crate::plan;
+use crate::sets::Member;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Packed {
     /// Without the metadata that no plan reads.
     json: Box<[u8]>,
-    application: Box<str>,
+    member: Member,
     /// Of all that its rivals go by.
     claim: u64,
     /// Each image's state and reason, and since when.
     images: Box<[(State, Reason, Option<Timestamp>)]>,
-    /// Until it is cached.
-    labels: BTreeMap<String, String>,
 }
 
 impl Packed {
     pub fn new(mut policy: ImageUpdatePolicy) -> serde_json::Result<Self> {
+        let member = Member::of(&policy);
         let ObjectMeta {
             name,
             namespace,
@@ -36,7 +37,6 @@ impl Packed {
             resource_version,
             generation,
             creation_timestamp,
-            labels,
             mut annotations,
             ..
         } = std::mem::take(&mut policy.metadata);
@@ -56,12 +56,11 @@ impl Packed {
         let images = policy.status.iter().flat_map(|status| &status.images);
         Ok(Self {
             json: lz4_flex::compress_prepend_size(&serde_json::to_vec(&policy)?).as_slice().into(),
-            application: policy.spec.application_ref.name.as_str().into(),
+            member,
             claim: claim.finish(),
             images: images
                 .map(|image| (image.state, image.reason, image.since.as_ref().map(|since| since.0)))
                 .collect(),
-            labels: labels.unwrap_or_default(),
         })
     }
 
@@ -71,7 +70,7 @@ impl Packed {
 }
 
 pub struct Policies {
-    shard: Shard,
+    pub(super) shard: Shard,
     /// Each with whether it is in the shard.
     all: HashMap<Name, (Packed, bool)>,
     /// They are in the Application's namespace.
@@ -104,6 +103,12 @@ impl Policies {
         self.naming(application).filter(|name| self.is_own(name)).collect()
     }
 
+    /// Of all shards.
+    pub fn within(&self, namespace: &str) -> BTreeMap<&str, &Member> {
+        let found = self.all.iter().filter(|(name, _)| *name.namespace == *namespace);
+        found.map(|(name, (packed, _))| (&*name.name, &packed.member)).collect()
+    }
+
     /// The other policies of any shard that name the Application, with the targets that renders have found.
     pub fn rivals(&self, policy: &Name, application: &Name) -> Vec<Arc<ImageUpdatePolicy>> {
         let others = self.naming(application).filter(|name| name != policy);
@@ -112,13 +117,11 @@ impl Policies {
     }
 
     /// Stores or removes a policy. Returns those that this concerns, of the shard or just gone from it.
-    pub fn put(&mut self, name: Name, new: Option<Packed>) -> Vec<Name> {
-        let new = new.map(|mut packed| {
-            let is_own = self.shard.has(&std::mem::take(&mut packed.labels));
-            (packed, is_own)
-        });
-        let claim =
-            |(packed, _): &(Packed, bool)| (packed.claim, Name::new(&name.namespace, &packed.application));
+    pub fn put(&mut self, name: Name, new: Option<(Packed, Labels)>) -> Vec<Name> {
+        let new = new.map(|(packed, labels)| (packed, self.shard.has(&labels)));
+        let claim = |(packed, _): &(Packed, bool)| {
+            (packed.claim, Name::new(&name.namespace, packed.member.application()))
+        };
         let (was_own, before, after) =
             (self.is_own(&name), self.all.get(&name).map(claim), new.as_ref().map(claim));
         match new {

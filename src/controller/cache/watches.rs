@@ -1,27 +1,26 @@
 //! The watches that keep the cache current: one for each kind and namespace.
 
 use std::collections::HashSet;
-use std::fmt::Debug;
 use std::sync::Arc;
-use std::time::Duration;
 
 use futures::future::{join_all, select_all};
-use futures::{FutureExt, Stream, StreamExt, stream};
+use futures::{FutureExt, StreamExt};
+use kube::Api;
 use kube::runtime::watcher::{self, Event};
-use kube::{Api, Resource};
-use serde::de::DeserializeOwned;
 use tokio::sync::watch;
 use tokio::task::JoinSet;
 
-use super::kinds::{Kind, Trimmed};
+use super::kinds::{Kind, Parsed, Trimmed};
 use super::policies::Packed;
 use super::{Cache, Name, Settings};
+use crate::api::ImageUpdatePolicySet;
+use crate::argocd::image_updater::ImageUpdater;
+use crate::argocd::selection::Labels;
 use crate::argocd::{Application, ApplicationSet, Project};
+use crate::controller::watch::{Need, events, is_not_installed, is_out_of_reach};
 
 /// A page is held whole as text, and an Application can be large.
 const PAGE_SIZE: u32 = 100;
-const FIRST_RETRY: Duration = Duration::from_millis(500);
-const LONGEST_RETRY: Duration = Duration::from_secs(8);
 
 #[derive(Clone, Copy, PartialEq)]
 enum Progress {
@@ -50,7 +49,12 @@ pub fn watch_all(
     let policies = namespaces.into_iter().map(|namespace| {
         let applications = within(namespace).spawn::<Application>(tasks, Vec::new());
         let sets = within(namespace).spawn::<ApplicationSet>(tasks, Vec::new());
-        within(namespace).spawn::<Result<Packed, String>>(tasks, vec![applications, sets, projects.clone()])
+        let updaters = within(namespace).spawn::<ImageUpdater>(tasks, Vec::new());
+        let policies = within(namespace)
+            .spawn::<Parsed<(Packed, Labels)>>(tasks, vec![applications, sets, updaters, projects.clone()]);
+        // A set that saw no Application would remove its policies.
+        within(namespace).spawn::<Parsed<ImageUpdatePolicySet>>(tasks, vec![policies.clone()]);
+        policies
     });
     let policies: Vec<_> = policies.collect();
     async move {
@@ -99,8 +103,8 @@ impl Watch {
             Some(namespace) => Api::namespaced_with(self.kube.clone(), namespace, &T::resource()),
             None => Api::all_with(self.kube.clone(), &T::resource()),
         };
-        let about = T::WITHOUT.map_or(T::NAME.into(), |without| format!("{}, so {without}", T::NAME));
-        let mut events = std::pin::pin!(events(api, watcher::Config::default().page_size(PAGE_SIZE), &about));
+        let mut events =
+            std::pin::pin!(events(api, watcher::Config::default().page_size(PAGE_SIZE), T::NAME, T::NEED));
         let mut list = List::default();
         while let Some(event) = events.next().await {
             match event {
@@ -115,8 +119,16 @@ impl Watch {
                     std::mem::take(&mut list).apply(&self.cache, self.namespace.as_deref());
                     progress.send_replace(Progress::Listed);
                 }
+                Err(error) if is_not_installed(&error, T::NEED) => {
+                    List::<T>::default().apply(&self.cache, self.namespace.as_deref());
+                    progress.send_replace(Progress::Listed);
+                }
                 Err(error) if is_out_of_reach(&error) && *progress.borrow() == Progress::Unknown => {
-                    progress.send_replace(T::WITHOUT.map_or(Progress::OutOfReach, |_| Progress::Listed));
+                    progress.send_replace(if T::NEED == Need::Required {
+                        Progress::OutOfReach
+                    } else {
+                        Progress::Listed
+                    });
                 }
                 Err(_) => {}
             }
@@ -156,50 +168,4 @@ impl<T: Kind> List<T> {
         }
         self.changed.into_iter().for_each(|(name, object)| T::put(&mut content, name, Some(*object)));
     }
-}
-
-/// A watch that never ends. It logs the first failure of a row, and waits ever longer after each.
-pub fn events<K>(
-    api: Api<K>,
-    config: watcher::Config,
-    about: &str,
-) -> impl Stream<Item = watcher::Result<Event<K>>> + Send
-where
-    K: Resource + Clone + Debug + DeserializeOwned + Send + 'static,
-{
-    let namespace = api.namespace().map(ToOwned::to_owned);
-    let start = (watcher::watcher(api, config).boxed(), None::<(Duration, bool)>, namespace);
-    stream::unfold(start, move |(mut events, mut failure, namespace)| async move {
-        let mut event = events.next().await?;
-        // Each try starts so, whatever becomes of it.
-        if let Ok(Event::Init) = event {
-            return Some((event, (events, failure, namespace)));
-        }
-        match &mut event {
-            Ok(_) => failure = None,
-            Err(watcher::Error::WatchError(status)) if status.code == 410 => {
-                tracing::debug!(namespace, kind = about, "the watch expired")
-            }
-            Err(error) => {
-                let is_refused = is_out_of_reach(error);
-                match (failure.is_some_and(|(_, was_refused)| was_refused == is_refused), is_refused) {
-                    (true, _) => {}
-                    (false, true) => {
-                        tracing::error!(namespace, %error, "cannot list the kind {about}; check that its CRD is installed, and landfall's RBAC")
-                    }
-                    (false, false) => {
-                        tracing::warn!(namespace, %error, kind = about, "the watch failed, and will be started again")
-                    }
-                }
-                let wait = failure.map_or(FIRST_RETRY, |(wait, _)| LONGEST_RETRY.min(wait * 2));
-                failure = Some((wait, is_refused));
-                tokio::time::sleep(wait.mul_f64(0.5 + fastrand::f64() / 2.0)).await;
-            }
-        }
-        Some((event, (events, failure, namespace)))
-    })
-}
-
-fn is_out_of_reach(error: &watcher::Error) -> bool {
-    matches!(error, watcher::Error::InitialListFailed(kube::Error::Api(status)) if matches!(status.code, 403 | 404))
 }

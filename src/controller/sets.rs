@@ -1,0 +1,136 @@
+//! Keeps the policies of each `ImageUpdatePolicySet`, and its status, in rounds.
+//!
+//! A set is concerned by every change of a policy in its namespace. Rounds bound what a large update costs it.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::{StreamExt, stream};
+use jiff::Timestamp;
+use kube::api::{DeleteParams, Preconditions};
+use kube::{Api, ResourceExt};
+use tokio::time::{Instant, sleep, timeout};
+
+use super::Replica;
+use super::cache::Name;
+use super::patch::post_parameters;
+use crate::api::{ImageUpdatePolicy, ImageUpdatePolicySet};
+use crate::sets::{self, Attempt, Change, Member, Plan};
+
+const BETWEEN_ROUNDS: Duration = Duration::from_secs(1);
+/// How long a refusal stands before its write is tried again.
+const AFTER_REFUSAL: Duration = Duration::from_secs(30);
+const DEADLINE: Duration = Duration::from_secs(30);
+const CONCURRENCY: usize = 8;
+
+/// Never ends. To cut it off loses nothing.
+pub async fn run(replica: Arc<Replica>) {
+    let (mut refusals, mut refusals_end) = (HashMap::new(), Instant::now());
+    loop {
+        if Instant::now() >= refusals_end {
+            refusals.clear();
+        }
+        let plans = replica.cache.read().plan_sets(&refusals, Timestamp::now());
+        // After any write the next round shows what became of it.
+        let mut is_settled = true;
+        for (set, Plan { changes, status }) in plans {
+            is_settled &= changes.is_empty();
+            let refused = change_all(&replica, &set, changes).await;
+            if refusals.is_empty() {
+                refusals_end = Instant::now() + AFTER_REFUSAL;
+            }
+            if !refused.is_empty() {
+                refusals.extend(refused);
+            } else if set.status.as_ref() != Some(&status) {
+                is_settled &=
+                    store(&replica, ImageUpdatePolicySet { status: Some(status), ..(*set).clone() }).await;
+            }
+        }
+        sleep(BETWEEN_ROUNDS).await;
+        if is_settled {
+            tokio::select! {
+                () = replica.cache.sets_concerned() => {}
+                () = tokio::time::sleep_until(refusals_end), if !refusals.is_empty() => {}
+            }
+        }
+    }
+}
+
+/// Returns the refusals.
+async fn change_all(
+    replica: &Replica,
+    set: &ImageUpdatePolicySet,
+    changes: Vec<(String, Change)>,
+) -> Vec<(Attempt, String)> {
+    let namespace = set.namespace().unwrap_or_default();
+    let (api, name) =
+        (Api::namespaced(replica.kube.clone(), &namespace), Name::new(&namespace, &set.name_any()));
+    let (api, name, namespace) = (&api, &name, &namespace);
+    let make = move |(policy, change): (String, Change)| async move {
+        // A round over thousands takes a while, and whoever changes the set meanwhile may be in a hurry.
+        if !replica.cache.read().sets.is_current(name, set) {
+            return None;
+        }
+        let error = match timeout(DEADLINE, apply(api, set, &policy, change)).await {
+            Ok(Ok(())) => return None,
+            // The cache is behind, and its watch will bring the change.
+            Ok(Err(kube::Error::Api(status))) if status.code == 409 || status.is_not_found() => return None,
+            Ok(Err(kube::Error::Api(status))) => status.message,
+            Ok(Err(error)) => error.to_string(),
+            Err(_) => "it did not answer in time".into(),
+        };
+        tracing::warn!(namespace, set = &*name.name, policy, error, "cannot write a set's policy");
+        Some((sets::attempt(set, &policy), error))
+    };
+    stream::iter(changes)
+        .map(make)
+        .buffer_unordered(CONCURRENCY)
+        .filter_map(std::future::ready)
+        .collect()
+        .await
+}
+
+/// Each write is conditional on the policy that was planned for, so none can meet a person's.
+async fn apply(
+    api: &Api<ImageUpdatePolicy>,
+    set: &ImageUpdatePolicySet,
+    name: &str,
+    change: Change,
+) -> kube::Result<()> {
+    let present = match &change {
+        Change::Create => None,
+        Change::Update(planned) | Change::Delete(planned) => match api.get(name).await? {
+            present if Member::of(&present).is_like(planned) => Some(present),
+            _ => return Ok(()),
+        },
+    };
+    let conditions = present
+        .as_ref()
+        .map(|present| Preconditions { uid: present.uid(), resource_version: present.resource_version() });
+    let made = || sets::made(set, name, present).map_err(kube::Error::SerdeError);
+    let done = match change {
+        Change::Create => api.create(&post_parameters(), &made()?).await.map(|_| "created"),
+        Change::Update(_) => api.replace(name, &post_parameters(), &made()?).await.map(|_| "updated"),
+        Change::Delete(_) => api
+            .delete(name, &DeleteParams { preconditions: conditions, ..DeleteParams::default() })
+            .await
+            .map(|_| "removed"),
+    }?;
+    tracing::info!(namespace = set.namespace(), set = set.name_any(), policy = name, "{done} a set's policy");
+    Ok(())
+}
+
+/// Returns whether it is stored.
+async fn store(replica: &Replica, set: ImageUpdatePolicySet) -> bool {
+    let (namespace, name) = (set.namespace().unwrap_or_default(), set.name_any());
+    let api: Api<ImageUpdatePolicySet> = Api::namespaced(replica.kube.clone(), &namespace);
+    let error = match timeout(DEADLINE, api.replace_status(&name, &post_parameters(), &set)).await {
+        Ok(Ok(_)) => return true,
+        Ok(Err(kube::Error::Api(status))) if matches!(status.code, 404 | 409) => return false,
+        Ok(Err(error)) => error.to_string(),
+        Err(late) => late.to_string(),
+    };
+    tracing::warn!(namespace, set = name, error, "cannot store a set's status; will try again");
+    false
+}

@@ -1,0 +1,111 @@
+//! A watch that never ends. It logs the first failure of a row, and waits ever longer after each.
+
+use std::fmt::Debug;
+use std::time::Duration;
+
+use futures::{Stream, StreamExt, stream};
+use kube::runtime::watcher::{self, Event};
+use kube::{Api, Resource};
+use serde::de::DeserializeOwned;
+
+const FIRST_RETRY: Duration = Duration::from_millis(500);
+const LONGEST_RETRY: Duration = Duration::from_secs(8);
+/// How often to ask whether a CRD that few clusters have has been installed.
+const NOT_INSTALLED_RETRY: Duration = Duration::from_secs(120);
+
+/// How much a kind matters. The text says what follows if it cannot be listed.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Need {
+    Required,
+    Wanted(&'static str),
+    /// Most clusters do not have its CRD.
+    IfInstalled(&'static str),
+}
+
+pub fn events<K>(
+    api: Api<K>,
+    config: watcher::Config,
+    kind: &'static str,
+    need: Need,
+) -> impl Stream<Item = watcher::Result<Event<K>>> + Send
+where
+    K: Resource + Clone + Debug + DeserializeOwned + Send + 'static,
+{
+    let failures = Failures { namespace: api.namespace().map(Into::into), kind, need, last: None };
+    let start = (watcher::watcher(api, config).boxed(), failures, None::<Duration>);
+    stream::unfold(start, |(mut events, mut failures, pause)| async move {
+        if let Some(pause) = pause {
+            tokio::time::sleep(pause.mul_f64(0.5 + fastrand::f64() / 2.0)).await;
+        }
+        let event = events.next().await?;
+        let pause = match &event {
+            // Each try starts so, whatever becomes of it.
+            Ok(Event::Init) => None,
+            Ok(_) => {
+                failures.last = None;
+                None
+            }
+            Err(error) => failures.note(error),
+        };
+        Some((event, (events, failures, pause)))
+    })
+}
+
+struct Failures {
+    namespace: Option<String>,
+    kind: &'static str,
+    need: Need,
+    /// How long was waited after it, and whether it was a refusal.
+    last: Option<(Duration, bool)>,
+}
+
+impl Failures {
+    /// Returns how long to wait.
+    fn note(&mut self, error: &watcher::Error) -> Option<Duration> {
+        let (namespace, kind, is_refused) = (&self.namespace, self.kind, is_out_of_reach(error));
+        if matches!(error, watcher::Error::WatchError(status) if status.code == 410) {
+            tracing::debug!(namespace, kind, "the watch expired");
+            return None;
+        }
+        if is_not_installed(error, self.need) {
+            return Some(NOT_INSTALLED_RETRY);
+        }
+        match self.need {
+            _ if self.last.is_some_and(|(_, was_refused)| was_refused == is_refused) => {}
+            _ if !is_refused => {
+                tracing::warn!(namespace, %error, kind, "the watch failed, and will be started again")
+            }
+            Need::Required => {
+                tracing::error!(namespace, %error, "cannot list the kind {kind}; check that its CRD is installed, and landfall's RBAC")
+            }
+            Need::Wanted(so) | Need::IfInstalled(so) => {
+                tracing::error!(namespace, %error, "cannot list the kind {kind}, so {so}; check that its CRD is installed, and landfall's RBAC")
+            }
+        }
+        let wait = self.last.map_or(FIRST_RETRY, |(wait, _)| LONGEST_RETRY.min(wait * 2));
+        self.last = Some((wait, is_refused));
+        Some(wait)
+    }
+}
+
+/// Whether its CRD or the right to it is missing.
+pub fn is_out_of_reach(error: &watcher::Error) -> bool {
+    matches!(refusal(error), Some(403 | 404))
+}
+
+/// Whether its CRD is missing, and that is no fault.
+pub fn is_not_installed(error: &watcher::Error, need: Need) -> bool {
+    matches!((need, refusal(error)), (Need::IfInstalled(_), Some(404)))
+}
+
+fn refusal(error: &watcher::Error) -> Option<u16> {
+    match error {
+        watcher::Error::InitialListFailed(kube::Error::Api(status)) => Some(status.code),
+        watcher::Error::WatchStartFailed(kube::Error::Api(status)) | watcher::Error::WatchError(status)
+            if status.code == 404 =>
+        {
+            Some(404)
+        }
+        _ => None,
+    }
+}
