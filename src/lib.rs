@@ -20,7 +20,6 @@ pub mod sets;
 mod task;
 pub mod telemetry;
 pub mod term;
-mod tls;
 mod weak_map;
 pub mod webhook;
 pub mod yaml;

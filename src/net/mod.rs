@@ -1,9 +1,12 @@
-//! What the clients of registries, git servers and forges share.
+//! What all who speak over the network share: connections, their certificates, and where none may go.
 
 mod address;
 mod client;
+mod handshake;
 mod reuse;
+pub mod tls;
 
 pub use address::{is_link_local, resolve};
-pub use client::{Handshake, Pools, USER_AGENT, cause, send};
+pub use client::{Pools, USER_AGENT, cause, send};
+pub use handshake::Handshake;
 pub use reuse::ask_cluster;

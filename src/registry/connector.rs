@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use crate::config::Registry;
+use crate::net::tls::{self, FromFiles, TlsError};
 use crate::net::{Handshake, Pools};
-use crate::tls::{self, FromFiles, TlsError};
 
 pub type Connector = Arc<FromFiles<Pools>>;
 

@@ -11,8 +11,8 @@ use super::host::Host;
 use super::{Client, PackageAccess, RegistryError, is_link_local};
 use crate::config::{Config, Registry};
 use crate::image::{HostPattern, Repository};
+use crate::net::tls::TlsError;
 use crate::plan::scan::Origin;
-use crate::tls::TlsError;
 use crate::weak_map::WeakMap;
 
 #[derive(Debug, thiserror::Error)]

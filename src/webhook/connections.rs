@@ -14,7 +14,7 @@ use tokio::sync::Semaphore;
 use tokio::time::{sleep, timeout};
 use tokio_rustls::TlsAcceptor;
 
-use crate::tls::FromFiles;
+use crate::net::tls::FromFiles;
 
 /// Well below a process's usual limit of open files, which the scans need too.
 const CONNECTIONS: usize = 512;

@@ -17,8 +17,8 @@ use rustls::ServerConfig;
 use tokio::net::TcpListener;
 
 use crate::config::Config;
+use crate::net::tls::{self, FromFiles, TlsError};
 use crate::registry::Hint;
-use crate::tls::{self, FromFiles, TlsError};
 use delivery::Delivery;
 use routes::Receiver;
 use secrets::Secrets;
