@@ -3,10 +3,12 @@
 mod address;
 mod client;
 mod handshake;
+mod message;
 mod reuse;
 pub mod tls;
 
 pub use address::{is_link_local, resolve};
 pub use client::{Pools, USER_AGENT, cause, send};
 pub use handshake::Handshake;
+pub use message::{authorization, body};
 pub use reuse::ask_cluster;

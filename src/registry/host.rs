@@ -156,16 +156,13 @@ impl Host {
                 url = self.follow(&url, location.to_str().unwrap_or_default())?;
                 continue;
             }
-            let mut body = Vec::new();
-            while let (StatusCode::OK, Some((most, too_large))) = (status, &request.limit)
-                && let Some(chunk) =
-                    response.chunk().await.map_err(|error| self.transport(net::cause(error)))?
-            {
-                if body.len() + chunk.len() > *most {
-                    return Err(too_large.clone());
-                }
-                body.extend_from_slice(&chunk);
-            }
+            let body = match (status, &request.limit) {
+                (StatusCode::OK, Some((most, too_large))) => net::body(&mut response, *most)
+                    .await
+                    .map_err(|error| self.transport(net::cause(error)))?
+                    .ok_or_else(|| too_large.clone())?,
+                _ => Vec::new(),
+            };
             return Ok(Reply { status, url, headers, body });
         }
         Err(self.unavailable("it redirects without end"))

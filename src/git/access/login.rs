@@ -16,7 +16,7 @@ use super::fields::{PASSWORDS, SSH_KEYS};
 use super::github_app::GitHubApp;
 use crate::argocd::RepoUrl;
 use crate::git::error::GitError;
-use crate::net::Pools;
+use crate::net::{self, Pools};
 
 /// No Secret can have these keys. They hold what Argo CD's ConfigMaps say.
 pub const ARGOCD_HOSTS: &str = "argocd known hosts";
@@ -56,11 +56,11 @@ impl Token {
     }
 
     pub fn basic(&self) -> Option<HeaderValue> {
-        header(&format!("Basic {}", self.encoded()))
+        net::authorization("Basic", &self.encoded())
     }
 
     pub fn bearer(&self) -> Option<HeaderValue> {
-        header(&format!("Bearer {}", self.secret.expose_secret()))
+        net::authorization("Bearer", self.secret.expose_secret())
     }
 
     fn encoded(&self) -> String {
@@ -79,12 +79,6 @@ impl Token {
             .into_iter()
             .fold(text.replace(&self.encoded(), "***"), |text, secret| text.replace(secret, "***"))
     }
-}
-
-fn header(text: &str) -> Option<HeaderValue> {
-    let mut value = HeaderValue::from_str(text).ok()?;
-    value.set_sensitive(true);
-    Some(value)
 }
 
 /// The error says what is wrong with its Secret.

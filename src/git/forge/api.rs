@@ -7,6 +7,8 @@ use reqwest::{Method, RequestBuilder, StatusCode};
 use serde_json::Value;
 use url::Url;
 
+use crate::argocd::json::text;
+use crate::git::error::http_cause;
 use crate::net;
 use crate::telemetry::metrics;
 
@@ -69,13 +71,8 @@ impl Api {
 
     async fn reply_to(request: RequestBuilder) -> Result<Value, Failure> {
         let mut response = net::send(request).await.map_err(Failure::transport)?;
-        let mut body = Vec::new();
-        while let Some(chunk) = response.chunk().await.map_err(net::cause).map_err(Failure::transport)? {
-            body.extend_from_slice(&chunk);
-            if body.len() > REPLY_BYTES {
-                return Err(Failure::Unreadable);
-            }
-        }
+        let body = net::body(&mut response, REPLY_BYTES).await.map_err(net::cause);
+        let body = body.map_err(Failure::transport)?.ok_or(Failure::Unreadable)?;
         let json = serde_json::from_slice::<Value>(&body).ok();
         match response.status() {
             // Azure DevOps answers a bad token with 203, and a page to sign in on.
@@ -89,7 +86,7 @@ impl Api {
             status => {
                 let json = json.unwrap_or_default();
                 let said = ["/message", "/message/0", "/error", "/error/message", "/errors/0/message"]
-                    .map(|field| super::text(&json, field));
+                    .map(|field| text(&json, field));
                 let said: Vec<&str> = said.into_iter().filter(|words| !words.is_empty()).collect();
                 let words = if said.is_empty() {
                     status.canonical_reason().unwrap_or_default().into()
@@ -110,7 +107,7 @@ impl Api {
 
 impl Failure {
     fn transport(cause: String) -> Self {
-        Self::Other(crate::git::error::http_cause(cause))
+        Self::Other(http_cause(cause))
     }
 
     pub fn has_status(&self, codes: &[u16]) -> bool {

@@ -10,18 +10,13 @@ use url::Url;
 use crate::net::{self, USER_AGENT};
 use crate::registry::session::TOKEN_BYTES;
 
-/// Sends a request, and returns the status and body of its reply.
+/// Sends a request, and returns the status and body of its reply. A body that is too large for a token is empty.
 pub async fn send(request: http::Request<Vec<u8>>, limit: Duration) -> Result<(StatusCode, Vec<u8>), String> {
     let request = reqwest::Request::try_from(request).map_err(net::cause)?;
     let url = request.url().clone();
     let exchange = async {
         let mut response = client(&url, limit)?.execute(request).await?;
-        let mut body = Vec::new();
-        while body.len() < TOKEN_BYTES
-            && let Some(chunk) = response.chunk().await?
-        {
-            body.extend_from_slice(&chunk);
-        }
+        let body = net::body(&mut response, TOKEN_BYTES).await?.unwrap_or_default();
         Ok((response.status(), body))
     };
     exchange.await.map_err(|error| format!("cannot reach {}: {}", url.authority(), net::cause(error)))

@@ -7,6 +7,8 @@ use base64::prelude::BASE64_STANDARD;
 use reqwest::header::HeaderValue;
 use secrecy::{ExposeSecret, SecretString};
 
+use crate::net;
+
 #[derive(Clone, Debug)]
 pub struct Login {
     holder: String,
@@ -46,7 +48,7 @@ impl Login {
 
     /// The value of an `Authorization` header, for a password.
     pub fn basic(&self) -> Option<HeaderValue> {
-        sensitive(&format!("Basic {}", BASE64_STANDARD.encode(self.of_kind(Kind::Password)?)))
+        net::authorization("Basic", &BASE64_STANDARD.encode(self.of_kind(Kind::Password)?))
     }
 
     pub(in crate::registry) fn identity_token(&self) -> Option<&str> {
@@ -70,11 +72,5 @@ impl Login {
 }
 
 pub fn bearer(token: &str) -> Option<HeaderValue> {
-    sensitive(&format!("Bearer {token}"))
-}
-
-fn sensitive(text: &str) -> Option<HeaderValue> {
-    let mut value = HeaderValue::from_str(text).ok()?;
-    value.set_sensitive(true);
-    Some(value)
+    net::authorization("Bearer", token)
 }
