@@ -2,6 +2,7 @@
 
 mod address;
 mod client;
+pub mod cluster;
 mod handshake;
 mod message;
 mod reuse;
@@ -11,4 +12,3 @@ pub use address::{is_link_local, resolve};
 pub use client::{Pools, USER_AGENT, cause, send};
 pub use handshake::Handshake;
 pub use message::{authorization, body};
-pub use reuse::ask_cluster;

@@ -18,8 +18,3 @@ pub async fn read_again<T, E, F: Future<Output = Result<T, E>>>(
     }
     read().await
 }
-
-/// A read from the API server.
-pub async fn ask_cluster<T, F: Future<Output = kube::Result<T>>>(read: impl Fn() -> F) -> kube::Result<T> {
-    read_again(read, |error| matches!(error, kube::Error::Service(_) | kube::Error::HyperError(_))).await
-}

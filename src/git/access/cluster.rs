@@ -1,12 +1,20 @@
-//! The objects that logins are made from. Nothing is watched, and nothing is kept.
+//! The objects that logins are made from. Nothing is watched.
 
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
 use serde_json::Value;
+use tokio::time::Instant;
 
-#[derive(Clone, Copy, Debug)]
-pub enum Failure {
-    Forbidden,
-    Unanswered,
-}
+use crate::net;
+pub use crate::net::cluster::Failure;
+
+/// A fleet asks for the same objects all at once. They are kept for just long enough to serve that.
+const KEPT: Duration = Duration::from_millis(200);
+
+type Read = Arc<tokio::sync::Mutex<Option<(Instant, Result<Arc<Value>, Failure>)>>>;
 
 /// The API server's path of an object or a list.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -37,15 +45,45 @@ impl Object {
     }
 }
 
+pub struct Cluster {
+    kube: kube::Client,
+    timeout: Duration,
+    reads: Mutex<HashMap<Object, Read>>,
+}
+
+impl Cluster {
+    pub fn new(kube: kube::Client, timeout: Duration) -> Self {
+        Self { kube, timeout, reads: Mutex::default() }
+    }
+
+    /// Those who ask together share one read.
+    pub async fn get(&self, object: Object) -> Result<Arc<Value>, Failure> {
+        let is_recent =
+            |read: &Option<(Instant, _)>| read.as_ref().is_some_and(|(at, _)| at.elapsed() < KEPT);
+        let slot = {
+            let mut reads = self.reads.lock();
+            reads.retain(|_, slot| {
+                Arc::strong_count(slot) > 1 || slot.try_lock().is_ok_and(|read| is_recent(&read))
+            });
+            reads.entry(object.clone()).or_default().clone()
+        };
+        let mut slot = slot.lock().await;
+        let recent = is_recent(&slot);
+        let (_, outcome) = match &mut *slot {
+            Some(read) if recent => read,
+            slot => {
+                let outcome = get(&self.kube, &object, self.timeout).await;
+                slot.insert((Instant::now(), outcome.map(Arc::new)))
+            }
+        };
+        outcome.clone()
+    }
+}
+
 /// `Value::Null` if there is no such object.
-pub async fn get(client: &kube::Client, object: &Object) -> Result<Value, Failure> {
-    let read = || async {
+pub async fn get(client: &kube::Client, object: &Object, limit: Duration) -> Result<Value, Failure> {
+    let request = || async {
         client.request(http::Request::get(&object.0).body(Vec::new()).map_err(kube::Error::HttpError)?).await
     };
-    match crate::net::ask_cluster(read).await {
-        Ok(found) => Ok(found),
-        Err(kube::Error::Api(status)) if status.code == 404 => Ok(Value::Null),
-        Err(kube::Error::Api(status)) if status.code == 403 => Err(Failure::Forbidden),
-        Err(_) => Err(Failure::Unanswered),
-    }
+    net::cluster::read(limit, request).await.map(Option::unwrap_or_default)
 }

@@ -8,13 +8,10 @@ mod login;
 mod reading;
 mod scope;
 
-use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use parking_lot::Mutex;
 use serde_json::Value;
-use tokio::time::Instant;
 
 pub use fields::Fields;
 pub use login::{Login, Token, ssh_key};
@@ -28,19 +25,13 @@ use crate::plan::git::{Access, Remote};
 use crate::plan::scan::SecretRef;
 use crate::weak_map::WeakMap;
 use argocd::Purpose;
-use cluster::Object;
+use cluster::{Cluster, Object};
 use scope::Scope;
 
-/// A fleet asks for the same objects all at once. They are kept for just long enough to serve that.
-const KEPT: Duration = Duration::from_millis(200);
-
-type Read = Arc<tokio::sync::Mutex<Option<(Instant, Result<Arc<Value>, cluster::Failure>)>>>;
-
 pub struct Logins {
-    kube: kube::Client,
+    cluster: Cluster,
     argocd_namespace: String,
     timeout: Duration,
-    reads: Mutex<HashMap<Object, Read>>,
     /// By all that they are made of, so that a login which has not changed keeps its connections and its token.
     logins: WeakMap<Digest, Login>,
 }
@@ -48,10 +39,9 @@ pub struct Logins {
 impl Logins {
     pub fn new(kube: kube::Client, argocd_namespace: &str, timeout: Duration) -> Self {
         Self {
-            kube,
+            cluster: Cluster::new(kube, timeout),
             argocd_namespace: argocd_namespace.into(),
             timeout,
-            reads: Mutex::default(),
             logins: WeakMap::default(),
         }
     }
@@ -152,28 +142,7 @@ impl Logins {
     }
 
     async fn read(&self, holder: &str, object: Object) -> Result<Arc<Value>, GitError> {
-        let is_recent =
-            |read: &Option<(Instant, _)>| read.as_ref().is_some_and(|(at, _)| at.elapsed() < KEPT);
-        let slot = {
-            let mut reads = self.reads.lock();
-            reads.retain(|_, slot| {
-                Arc::strong_count(slot) > 1 || slot.try_lock().is_ok_and(|read| is_recent(&read))
-            });
-            reads.entry(object.clone()).or_default().clone()
-        };
-        let mut slot = slot.lock().await;
-        let recent = is_recent(&slot);
-        let (_, outcome) = match &mut *slot {
-            Some(read) if recent => read,
-            slot => {
-                let outcome = tokio::time::timeout(self.timeout, cluster::get(&self.kube, &object)).await;
-                slot.insert((
-                    Instant::now(),
-                    outcome.unwrap_or(Err(cluster::Failure::Unanswered)).map(Arc::new),
-                ))
-            }
-        };
-        outcome.clone().map_err(|failure| match failure {
+        self.cluster.get(object).await.map_err(|failure| match failure {
             cluster::Failure::Forbidden => GitError::NoLogin {
                 holder: holder.into(),
                 problem: "may not be read by landfall; check the chart's rbac values, or set writeBack.git.secretRef to a Secret that it may read".into(),

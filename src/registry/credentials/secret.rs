@@ -7,7 +7,7 @@ use k8s_openapi::api::core::v1::Secret;
 use kube::Api;
 
 use super::{DockerConfig, Surroundings};
-use crate::net;
+use crate::net::cluster::{self, Failure};
 use crate::plan::scan::SecretRef;
 use crate::registry::RegistryError;
 use crate::registry::host::Host;
@@ -33,15 +33,15 @@ pub async fn data(
         return Err(unusable("cannot be read without a cluster; run docker login, or set KUBECONFIG".into()));
     };
     let api: Api<Secret> = Api::namespaced(kube.clone(), namespace);
-    match tokio::time::timeout(host.limits.request_timeout, net::ask_cluster(|| api.get_opt(name))).await {
-        Ok(Ok(Some(found))) => Ok(found.data.unwrap_or_default()),
-        Ok(Ok(None)) => Err(unusable(format!(
+    match cluster::read(host.limits.request_timeout, || api.get(name)).await {
+        Ok(Some(found)) => Ok(found.data.unwrap_or_default()),
+        Ok(None) => Err(unusable(format!(
             "does not exist in namespace {namespace}; create it, or correct {named_by}"
         ))),
-        Ok(Err(kube::Error::Api(status))) if status.code == 403 => Err(unusable(format!(
+        Err(Failure::Forbidden) => Err(unusable(format!(
             "may not be read by landfall; let it get that Secret in namespace {namespace}"
         ))),
-        Ok(Err(_)) | Err(_) => {
+        Err(Failure::Unanswered) => {
             Err(host.unavailable(format!("the API server did not answer for Secret {name}")))
         }
     }
