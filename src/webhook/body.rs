@@ -6,7 +6,7 @@ use axum::body::{Body, HttpBody};
 use futures::StreamExt;
 use tokio::sync::{Semaphore, SemaphorePermit};
 
-use super::routes::Refusal;
+use super::refusal::Refusal;
 
 const DEADLINE: Duration = Duration::from_secs(10);
 /// How many bodies of the greatest size may be held at once.

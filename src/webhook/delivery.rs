@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use axum::http::HeaderMap;
 use serde_json::Value;
 
-use super::routes::Refusal;
+use super::refusal::Refusal;
 
 pub struct Delivery {
     pub headers: HeaderMap,

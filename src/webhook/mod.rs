@@ -6,6 +6,7 @@ mod body;
 mod connections;
 mod delivery;
 mod oidc;
+mod refusal;
 mod routes;
 mod secrets;
 mod senders;

@@ -9,7 +9,7 @@ use serde_json::Value;
 use tokio::sync::Mutex;
 use tokio::time::Instant;
 
-use super::routes::Refusal;
+use super::refusal::Refusal;
 use crate::config::PushIdentity;
 
 const KEYS_URL: &str = "https://www.googleapis.com/oauth2/v3/certs";

@@ -5,7 +5,6 @@ use std::num::NonZeroU32;
 use std::sync::Arc;
 
 use axum::extract::{Path, Request, State};
-use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use axum::{Json, Router};
@@ -15,6 +14,7 @@ use serde_json::json;
 use tracing::Instrument;
 
 use super::delivery::Delivery;
+use super::refusal::Refusal;
 use super::secrets::Secrets;
 use super::senders::{self, Sender};
 use super::{body, oidc};
@@ -24,38 +24,6 @@ use crate::telemetry::{Trace, Traced, metrics};
 
 /// A flood of bad deliveries must not become a flood in the log.
 const WARNINGS_PER_MINUTE: NonZeroU32 = NonZeroU32::new(6).unwrap();
-
-/// Its text goes to the sender and to the log, and quotes nothing of the request.
-#[derive(Debug, thiserror::Error)]
-pub enum Refusal {
-    #[error("there is no such sender; they are {}", senders::names())]
-    UnknownSender,
-    #[error("the secret is wrong or missing, or landfall has none for this sender")]
-    Unauthorized,
-    #[error("{0}")]
-    Malformed(String),
-    #[error("the body is over the limit of {0} bytes; raise limits.webhookBytes in landfall's configuration")]
-    TooLarge(usize),
-    #[error("the body did not arrive in time")]
-    TooSlow,
-    #[error("too many deliveries are arriving at once; send it again")]
-    Busy,
-    #[error("Google's signing keys cannot be read; send it again")]
-    NoKeys,
-}
-
-impl Refusal {
-    fn status(&self) -> StatusCode {
-        match self {
-            Self::UnknownSender => StatusCode::NOT_FOUND,
-            Self::Unauthorized => StatusCode::UNAUTHORIZED,
-            Self::Malformed(_) => StatusCode::BAD_REQUEST,
-            Self::TooLarge(_) => StatusCode::PAYLOAD_TOO_LARGE,
-            Self::TooSlow => StatusCode::REQUEST_TIMEOUT,
-            Self::Busy | Self::NoKeys => StatusCode::SERVICE_UNAVAILABLE,
-        }
-    }
-}
 
 type OnHint = Box<dyn Fn(Vec<Hint>) -> BoxFuture<'static, usize> + Send + Sync>;
 
@@ -110,7 +78,7 @@ impl Receiver {
         let named = name.or_else(typed).map(|name| senders::named(&name));
         let received = async {
             let candidates = match named {
-                Some(sender) => vec![sender.ok_or(Refusal::UnknownSender)?],
+                Some(sender) => vec![sender.ok_or_else(|| Refusal::UnknownSender(senders::names()))?],
                 // Its early versions tried each sender in turn.
                 None => senders::ALL.iter().copied().filter(|sender| sender.updater.is_some()).collect(),
             };

@@ -24,7 +24,7 @@ pub use google::SENDER as GOOGLE;
 
 use super::auth::Secret;
 use super::delivery::Delivery;
-use super::routes::Refusal;
+use super::refusal::Refusal;
 use crate::image::{Repository, Version};
 use crate::registry::{Hint, HintHost};
 
