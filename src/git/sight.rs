@@ -6,7 +6,9 @@ use std::sync::Arc;
 use git2::Oid;
 
 use super::board::Key;
-use super::mirror::{Branches, Listing, Mirror, Opened};
+use super::listing::{Branches, Listing};
+use super::mirror::Mirror;
+use super::opened::Opened;
 use crate::api::{Finding, Reason};
 use crate::image::{Digest, Version};
 use crate::plan::git::{FileAnswer, FileQuery, FileWant, Intent, Sight};

@@ -13,7 +13,8 @@ use tokio::time::Instant;
 
 use super::access::Login;
 use super::error::GitError;
-use super::mirror::{Listing, Mirror};
+use super::listing::Listing;
+use super::mirror::Mirror;
 use super::transport::{self, Fetch, Wire};
 use crate::argocd::RepoUrl;
 use crate::argocd::recipe::Supply;

@@ -25,7 +25,7 @@ use tokio::time::Instant;
 
 use super::access::Login;
 use super::error::GitError;
-use super::mirror::Listing;
+use super::listing::Listing;
 use crate::argocd::RepoUrl;
 use crate::argocd::repo_url::Scheme;
 use crate::config::Limits;

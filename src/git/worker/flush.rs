@@ -12,7 +12,7 @@ use crate::git::access::Login;
 use crate::git::board::Entry;
 use crate::git::delivery::{self, Job, Outcome};
 use crate::git::error::GitError;
-use crate::git::mirror::Listing;
+use crate::git::listing::Listing;
 use crate::git::signing::Signer;
 use crate::plan::git::FileWant;
 use crate::plan::scan::SecretRef;

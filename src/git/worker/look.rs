@@ -10,7 +10,7 @@ use tokio::time::Instant;
 use super::{View, Worker, blocking};
 use crate::git::access::Login;
 use crate::git::error::GitError;
-use crate::git::mirror::Listing;
+use crate::git::listing::Listing;
 use crate::plan::git::{FileWant, Remote};
 
 const FIRST_RETRY: Duration = Duration::from_secs(3);

@@ -1,0 +1,65 @@
+//! What a server says of its refs, and which of them a question is about.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use git2::Oid;
+
+use crate::api::{Finding, Reason};
+use crate::plan::git::{Base, FileQuery, FileWant};
+
+/// The server's branches.
+#[derive(Clone, Debug, Default)]
+pub struct Listing {
+    pub default: Option<String>,
+    pub branches: BTreeMap<String, Oid>,
+    /// Tags and other refs, by their full names.
+    pub others: BTreeMap<String, Oid>,
+}
+
+/// The branches that a question is about.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Branches {
+    pub base: (String, Oid),
+    /// It may not exist yet.
+    pub side: Option<(String, Option<Oid>)>,
+}
+
+impl Listing {
+    pub fn branches_for(&self, query: &FileQuery) -> Result<Branches, Finding> {
+        let (Base::Given(named) | Base::Followed(named)) = &query.base;
+        let name = if matches!(named.as_str(), "" | "HEAD") {
+            self.default.as_ref().unwrap_or(named)
+        } else {
+            named
+        };
+        let url = &query.remote.url;
+        let Some(tip) = self.branches.get(name) else {
+            let message = match query.base {
+                Base::Given(_) => {
+                    format!("{url} has no branch {name}; correct writeBack.git.branch, or create it")
+                }
+                Base::Followed(_) => format!(
+                    "targetRevision {named:?} is no branch of {url}, so there is nowhere to commit; set writeBack.git.branch"
+                ),
+            };
+            return Err(Finding::new(Reason::TargetUnknown, message));
+        };
+        let side = query.side.as_ref().map(|side| side.branch(name)).filter(|side| side != name);
+        Ok(Branches {
+            base: (name.clone(), *tip),
+            side: side.map(|side| (side.clone(), self.branches.get(&side).copied())),
+        })
+    }
+
+    pub fn tips(&self) -> impl Iterator<Item = String> {
+        self.branches.values().map(ToString::to_string)
+    }
+
+    pub fn in_use(&self, wants: &[Arc<FileWant>]) -> BTreeMap<String, Oid> {
+        let used = wants.iter().filter_map(|want| self.branches_for(&want.query).ok());
+        used.flat_map(|Branches { base, side }| [Some(base), side.and_then(|(name, tip)| Some((name, tip?)))])
+            .flatten()
+            .collect()
+    }
+}
