@@ -146,3 +146,10 @@ impl Mirror {
         self.state.lock().fetched.extend(listing.branches.clone());
     }
 }
+
+/// Runs libgit2, which blocks, off the async threads.
+pub async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T, GitError> + Send + 'static,
+) -> Result<T, GitError> {
+    tokio::task::spawn_blocking(work).await.unwrap_or_else(|error| Err(GitError::Mirror(error.to_string())))
+}

@@ -14,7 +14,7 @@ use tokio::time::Instant;
 use super::access::Login;
 use super::error::GitError;
 use super::listing::Listing;
-use super::mirror::Mirror;
+use super::mirror::{Mirror, blocking};
 use super::transport::{self, Fetch, Wire};
 use crate::argocd::RepoUrl;
 use crate::argocd::recipe::Supply;
@@ -73,7 +73,7 @@ impl Snapshots {
                 let (alive, started) = (watch::Sender::default(), Instant::now());
                 let wire = Wire::new(url, &login, self.limits, alive.subscribe());
                 let (mut next, empty, wanted) = (store.clone(), self.empty(), revision.to_owned());
-                let work = tokio::task::spawn_blocking(move || {
+                let work = blocking(move || {
                     if next.mirror.is_spent() {
                         next = empty;
                     }
@@ -81,9 +81,9 @@ impl Snapshots {
                         next.fetch(&wire, &wanted).inspect_err(|error| next.mirror.note_failure(error));
                     next.resolved.retain(|_, (at, _)| at.elapsed() < IDLE);
                     next.resolved.insert(wanted, (started, outcome.clone()));
-                    (next, outcome)
+                    Ok((next, outcome))
                 });
-                let (next, outcome) = work.await.map_err(|error| GitError::Mirror(error.to_string()))?;
+                let (next, outcome) = work.await?;
                 *store = next;
                 outcome
             }

@@ -10,7 +10,7 @@ use reqwest::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE, LOCATION, USER_AGENT}
 use reqwest::{Response, StatusCode};
 use url::Url;
 
-use super::{Operation, WORDS};
+use super::{Operation, Program, WORDS};
 use crate::git::error::GitError;
 use crate::net;
 
@@ -33,9 +33,9 @@ impl Http {
 
     async fn send(&self, service: Service, body: Vec<u8>) -> Result<Response, GitError> {
         let wire = &self.operation.wire;
-        let is_push = matches!(service, Service::ReceivePackLs | Service::ReceivePack);
+        let program = Program::of(service);
         let is_listing = matches!(service, Service::UploadPackLs | Service::ReceivePackLs);
-        let name = if is_push { "git-receive-pack" } else { "git-upload-pack" };
+        let name = program.name();
         let suffix = if is_listing { format!("/info/refs?service={name}") } else { format!("/{name}") };
         let unreachable = |cause: &str| GitError::unreachable(&wire.url, cause);
         let parse = |text: &str| Url::parse(text).map_err(|_| unreachable("it is no URL"));
@@ -89,13 +89,13 @@ impl Http {
                         "it redirects to another host, which gets no login; use that address",
                     ));
                 }
-                _ => return Err(self.refusal(response, is_push).await),
+                _ => return Err(self.refusal(response, program).await),
             }
         }
         Err(unreachable("it redirects in a circle"))
     }
 
-    async fn refusal(&self, mut response: Response, is_push: bool) -> GitError {
+    async fn refusal(&self, mut response: Response, program: Program) -> GitError {
         let (wire, status) = (&self.operation.wire, response.status());
         let is_text = response
             .headers()
@@ -115,11 +115,7 @@ impl Http {
                 &wire.url,
                 "it does not answer as a git server; check the URL and the login",
             ),
-            _ => GitError::Rejected {
-                url: wire.url.to_string(),
-                action: if is_push { "take a push" } else { "be read" }.into(),
-                words,
-            },
+            _ => program.rejected(&wire.url, words),
         }
     }
 }

@@ -13,7 +13,7 @@ use std::io;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Once};
 
-use git2::transport::Transport;
+use git2::transport::{Service, Transport};
 use git2::{
     AutotagOption, Direction, ErrorClass, ErrorCode, FetchOptions, Oid, PushOptions, RemoteCallbacks,
     Repository,
@@ -53,8 +53,8 @@ pub fn register() {
         }
     };
     ONCE.call_once(|| {
-        // SAFETY: this must not run beside the making of a transport. It runs once, and each `Git` waits
-        // for that before it starts a task.
+        // SAFETY: this must not run beside the making of a transport. It runs once, and `Git` and
+        // `Snapshots` wait for that when they are made.
         #[allow(unsafe_code, reason = "git2 has no safe way to add a transport")]
         let registered = unsafe { git2::transport::register(SCHEME, make) };
         if let Err(error) = registered {
@@ -234,6 +234,37 @@ impl Wire {
     }
 }
 
+/// What the server runs for an operation.
+#[derive(Clone, Copy)]
+enum Program {
+    UploadPack,
+    ReceivePack,
+}
+
+impl Program {
+    fn of(service: Service) -> Self {
+        match service {
+            Service::UploadPackLs | Service::UploadPack => Self::UploadPack,
+            Service::ReceivePackLs | Service::ReceivePack => Self::ReceivePack,
+        }
+    }
+
+    fn name(self) -> &'static str {
+        match self {
+            Self::UploadPack => "git-upload-pack",
+            Self::ReceivePack => "git-receive-pack",
+        }
+    }
+
+    fn rejected(self, url: &RepoUrl, words: String) -> GitError {
+        let action = match self {
+            Self::UploadPack => "be read",
+            Self::ReceivePack => "take a push",
+        };
+        GitError::Rejected { url: url.to_string(), action: action.into(), words }
+    }
+}
+
 /// One listing with its fetch, or one push.
 struct Operation {
     wire: Wire,
@@ -259,12 +290,12 @@ impl Operation {
                 ),
             ))
         };
-        let outcome = runtime
-            .block_on(async {
+        let in_time = async { tokio::time::timeout_at(self.deadline, work).await.unwrap_or_else(late) };
+        let outcome = runtime.block_on(async {
             tokio::select! {
                 biased;
                 _ = alive.changed() => unwanted(),
-                outcome = async { tokio::time::timeout_at(self.deadline, work).await } => outcome.unwrap_or_else(late),
+                outcome = in_time => outcome,
             }
         });
         outcome.map_err(|error| {

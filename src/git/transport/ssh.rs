@@ -10,7 +10,7 @@ use russh::keys::{Algorithm, HashAlg, PrivateKeyWithHashAlg, PublicKey, PublicKe
 use russh::{Channel, ChannelMsg, Preferred};
 use tokio::net::TcpStream;
 
-use super::{Operation, WORDS, known_hosts};
+use super::{Operation, Program, WORDS, known_hosts};
 use crate::git::error::GitError;
 use crate::net;
 
@@ -20,15 +20,15 @@ pub struct Ssh(pub Arc<Operation>);
 
 impl SmartSubtransport for Ssh {
     fn action(&self, _: &str, service: Service) -> Result<Box<dyn SmartSubtransportStream>, git2::Error> {
-        let is_push = matches!(service, Service::ReceivePackLs | Service::ReceivePack);
+        let program = Program::of(service);
         let (session, channel) = self
             .0
-            .wait(connect(&self.0, is_push))
+            .wait(connect(&self.0, program))
             .map_err(|error| git2::Error::from_str(&error.to_string()))?;
         let operation = self.0.clone();
         Ok(Box::new(Command {
             operation,
-            is_push,
+            program,
             _session: session,
             channel,
             unread: Bytes::new(),
@@ -73,7 +73,7 @@ impl client::Handler for Known {
     }
 }
 
-async fn connect(operation: &Operation, is_push: bool) -> Result<(Handle<Known>, Channel<Msg>), GitError> {
+async fn connect(operation: &Operation, program: Program) -> Result<(Handle<Known>, Channel<Msg>), GitError> {
     let (url, login) = (&operation.wire.url, &operation.wire.login);
     let host = url.host.trim_matches(['[', ']']);
     let known = known_hosts::keys(&login.known_hosts, host, url.port);
@@ -112,7 +112,7 @@ async fn connect(operation: &Operation, is_push: bool) -> Result<(Handle<Known>,
             return Ok(None);
         }
         let channel = session.channel_open_session().await?;
-        let program = if is_push { "git-receive-pack" } else { "git-upload-pack" };
+        let program = program.name();
         let path = url.path.strip_prefix('/').filter(|path| path.starts_with('~')).unwrap_or(&url.path);
         channel
             .exec(true, format!("{program} '{}'", path.replace('\'', r"'\''").replace('!', r"'\!'")))
@@ -126,7 +126,7 @@ async fn connect(operation: &Operation, is_push: bool) -> Result<(Handle<Known>,
 /// `git-upload-pack` or `git-receive-pack`, running on the server. The connection ends when it is dropped.
 struct Command {
     operation: Arc<Operation>,
-    is_push: bool,
+    program: Program,
     _session: Handle<Known>,
     channel: Channel<Msg>,
     unread: Bytes,
@@ -152,11 +152,7 @@ impl Command {
         let wire = &self.operation.wire;
         Err(match wire.login.quotable(&self.complaint) {
             words if words.is_empty() => GitError::unreachable(&wire.url, "it closed the connection"),
-            words => GitError::Rejected {
-                url: wire.url.to_string(),
-                action: if self.is_push { "take a push" } else { "be read" }.into(),
-                words,
-            },
+            words => self.program.rejected(&wire.url, words),
         })
     }
 }

@@ -6,13 +6,14 @@ use std::sync::Arc;
 use tokio::time::Instant;
 use tracing::Span;
 
-use super::{Worker, blocking};
+use super::Worker;
 use crate::git::PolicyRef;
 use crate::git::access::Login;
 use crate::git::board::Entry;
 use crate::git::delivery::{self, Job, Outcome};
 use crate::git::error::GitError;
 use crate::git::listing::Listing;
+use crate::git::mirror::blocking;
 use crate::git::signing::Signer;
 use crate::plan::git::FileWant;
 use crate::plan::scan::SecretRef;

@@ -7,10 +7,11 @@ use std::time::Duration;
 use tokio::sync::oneshot;
 use tokio::time::Instant;
 
-use super::{View, Worker, blocking};
+use super::{View, Worker};
 use crate::git::access::Login;
 use crate::git::error::GitError;
 use crate::git::listing::Listing;
+use crate::git::mirror::blocking;
 use crate::plan::git::{FileWant, Remote};
 
 const FIRST_RETRY: Duration = Duration::from_secs(3);

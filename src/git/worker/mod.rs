@@ -13,9 +13,8 @@ use tokio::time::{Instant, sleep_until};
 use super::Shared;
 use super::access::Login;
 use super::board::{Board, Entry, Key};
-use super::error::GitError;
 use super::listing::Listing;
-use super::mirror::Mirror;
+use super::mirror::{Mirror, blocking};
 use super::sight::{self, Question};
 use super::transport::Wire;
 use crate::api::Finding;
@@ -62,13 +61,6 @@ pub async fn run(shared: Arc<Shared>, board: Arc<Board>) {
             () = worker.board.changed.notified() => {}
         }
     }
-}
-
-/// Runs libgit2, which blocks, off the async threads.
-async fn blocking<T: Send + 'static>(
-    work: impl FnOnce() -> Result<T, GitError> + Send + 'static,
-) -> Result<T, GitError> {
-    tokio::task::spawn_blocking(work).await.unwrap_or_else(|error| Err(GitError::Mirror(error.to_string())))
 }
 
 impl Worker {

@@ -15,7 +15,6 @@ use jiff::Timestamp;
 use kube::runtime::reflector::ObjectRef;
 use parking_lot::Mutex;
 use tokio::sync::Notify;
-use tokio::task::AbortHandle;
 
 pub use hint::{Hint, HintHost};
 
@@ -23,6 +22,7 @@ use super::{Catalog, Registries};
 use crate::api::ImageUpdatePolicy;
 use crate::image::Tag;
 use crate::plan::scan::{Origin, Scan, Want};
+use crate::task::Task;
 use crate::telemetry::Trace;
 use board::{Board, Subscriber};
 use hint::Names;
@@ -53,13 +53,7 @@ struct Watch {
     names: Names,
     board: Arc<Mutex<Board>>,
     changed: Arc<Notify>,
-    task: AbortHandle,
-}
-
-impl Drop for Watch {
-    fn drop(&mut self) {
-        self.task.abort();
-    }
+    _task: Task,
 }
 
 impl Scanner {
@@ -152,6 +146,6 @@ impl Scanner {
             changed.clone(),
             self.wake.clone(),
         );
-        Watch { names, board, changed, task: tokio::spawn(worker.run()).abort_handle() }
+        Watch { names, board, changed, _task: Task::spawn(worker.run()) }
     }
 }
