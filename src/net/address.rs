@@ -62,6 +62,14 @@ mod tests {
     use super::*;
 
     #[test]
+    fn a_metadata_service_outside_the_link_local_ranges_is_refused_too() {
+        for url in ["http://metadata.google.internal./", "http://[fd00:ec2::254]/", "http://100.100.100.200/"]
+        {
+            assert!(is_link_local(&url.parse().unwrap()), "{url}");
+        }
+    }
+
+    #[test]
     fn a_name_never_resolves_to_a_link_local_address() {
         let kept = |all: &[&str]| {
             let kept = permitted(all.iter().map(|address| address.parse().unwrap()));

@@ -105,7 +105,7 @@ impl Catalog {
     }
 
     /// What a version stands for, listed or not. Unless `recheck`, a tag is taken to stand for what it did.
-    pub async fn detail(
+    pub(super) async fn detail(
         &mut self,
         selector: &Selector,
         version: &Version,
@@ -134,7 +134,10 @@ impl Catalog {
 
     /// Every tag, as far as this round's `choose` has looked at it: the ranked ones from the best down, and
     /// then the others.
-    pub async fn standings(&mut self, selector: &Arc<Selector>) -> Result<Vec<Standing>, RegistryError> {
+    pub(crate) async fn standings(
+        &mut self,
+        selector: &Arc<Selector>,
+    ) -> Result<Vec<Standing>, RegistryError> {
         let (ranked, _) = self.rank(selector).await?;
         let listed = if selector.followed_tag().is_some() { Arc::default() } else { self.listing().await? };
         let is_ranked: HashSet<&Tag> = ranked.iter().collect();

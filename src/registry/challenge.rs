@@ -6,6 +6,8 @@ use std::time::Duration;
 use reqwest::header::{HeaderMap, WWW_AUTHENTICATE};
 use serde_json::Value;
 
+/// The most that a reply with a token may have.
+pub const TOKEN_BYTES: usize = 1 << 20;
 /// More would only come from a registry that asks for a new one each time.
 const SCOPES: usize = 8;
 

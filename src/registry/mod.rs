@@ -1,12 +1,13 @@
 //! Reading registries, from the bottom up:
 //!
-//! - `connector` and `address`: connections, and where none may go.
+//! - `connector`: connections, as the configuration describes them.
 //! - `host` and `throttle`: one request to a host, within its limits.
-//! - `session` and `challenge`: requests with one login, and their tokens.
-//! - `credentials`: where logins come from, and which to try next.
-//! - `client`, `tags` and `manifest`: what can be asked of one repository.
+//! - `challenge` and `credentials`: what a registry asks for, and where logins come from.
+//! - `session`: requests with one login, and their token.
+//! - `client`, `tags` and `manifest`: what can be asked of one repository, and which login to try next.
+//! - `registries`: from a repository's name to its client.
 //! - `packages`: charts and other files that a render needs.
-//! - `catalog`: what is known of it, and the choice of a version.
+//! - `catalog`: what is known of a repository, and the choice of a version.
 //! - `signature`: whether cosign has signed a digest with a given key.
 //! - `scanner`: one task for each repository and credential, shared among policies.
 
@@ -26,12 +27,14 @@ mod signature;
 mod tags;
 mod throttle;
 
-pub use crate::net::is_link_local;
-pub use catalog::{Catalog, Standing, Winner};
-pub use client::{Client, Progress};
+pub(crate) use catalog::Standing;
+pub use catalog::{Catalog, Winner};
+pub use client::Client;
+pub(crate) use client::Progress;
 pub use credentials::{DockerConfig, Login, Surroundings};
 pub use error::RegistryError;
-pub use packages::PackageAccess;
+pub(crate) use packages::PackageAccess;
 pub use registries::{Registries, SetupError};
-pub use scanner::{Hint, HintHost, Scanner, Sighting};
+pub(crate) use scanner::Sighting;
+pub use scanner::{Hint, HintHost, Scanner};
 pub use signature::{Keys, Verifier};

@@ -42,7 +42,7 @@ fn at_most(bytes: usize, name: String) -> Request<'static> {
 
 impl Registries {
     /// The login goes only to the repository's own server.
-    pub async fn download(
+    pub(crate) async fn download(
         &self,
         url: &Url,
         access: &PackageAccess,
@@ -59,7 +59,7 @@ impl Registries {
 
 impl Client {
     /// The manifest's digest, and its archive with that one's media type. `None` if there is no such thing.
-    pub async fn archive(
+    pub(crate) async fn archive(
         &self,
         reference: &str,
         bytes: usize,

@@ -8,9 +8,10 @@ use url::Url;
 use super::connector::{self, Connector};
 use super::credentials::{Sources, Surroundings};
 use super::host::Host;
-use super::{Client, PackageAccess, RegistryError, is_link_local};
+use super::{Client, PackageAccess, RegistryError};
 use crate::config::{Config, Registry};
 use crate::image::{HostPattern, Repository};
+use crate::net::is_link_local;
 use crate::net::tls::TlsError;
 use crate::plan::scan::Origin;
 use crate::weak_map::WeakMap;
@@ -61,7 +62,7 @@ impl Registries {
 
     /// For a chart or an artifact that an Application names. The configuration's entry for its host, if there
     /// is one, says how to reach it, and gives the login where Argo CD has none.
-    pub fn package_client(
+    pub(crate) fn package_client(
         &self,
         named: &Repository,
         access: &PackageAccess,

@@ -10,13 +10,11 @@ use url::form_urlencoded::Serializer;
 use url::{Origin, Url};
 
 use super::RegistryError;
-use super::challenge::{self, Challenge};
+use super::challenge::{self, Challenge, TOKEN_BYTES};
 use super::credentials::{Login, bearer};
 use super::host::{Host, Reply, Request};
 use super::throttle::Account;
 use crate::image::Repository;
-
-pub const TOKEN_BYTES: usize = 1 << 20;
 
 pub struct Session {
     host: Arc<Host>,

@@ -29,7 +29,7 @@ struct Page {
 }
 
 impl Client {
-    pub async fn tags(&self) -> Result<Vec<Tag>, RegistryError> {
+    pub(crate) async fn tags(&self) -> Result<Vec<Tag>, RegistryError> {
         let size = self.smaller_pages.get().copied().unwrap_or(self.host.page_size);
         match self.list(size).await {
             Err(RegistryError::Status { status, .. }) if size > SMALL_PAGE && is_bad_request(status) => {

@@ -2,7 +2,7 @@
 
 use landfall::api::Reason;
 use landfall::config::Config;
-use landfall::registry::{Registries, Surroundings, is_link_local};
+use landfall::registry::{Registries, Surroundings};
 
 use crate::stand_in::{BASIC, HOST, StandIn, catalog, origin, outcome, registries, reply};
 
@@ -43,9 +43,6 @@ fn a_policy_cannot_name_a_link_local_host_in_any_spelling() {
     }
     assert_eq!(refusal("", "10.0.0.1:5000/app"), None);
     assert_eq!(refusal("registries: [{host: a.io, url: 'http://169.254.0.1'}]", "a.io/app"), None);
-    for url in ["http://metadata.google.internal./", "http://[fd00:ec2::254]/", "http://100.100.100.200/"] {
-        assert!(is_link_local(&url.parse().unwrap()), "{url}");
-    }
 }
 
 /// The stand-in is also the proxy, so that nothing leaves loopback even if the guard fails.

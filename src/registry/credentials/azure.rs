@@ -11,8 +11,8 @@ use url::form_urlencoded::Serializer;
 use super::lease::Issued;
 use super::{Login, Surroundings, cloud};
 use crate::config::Azure;
+use crate::registry::challenge::TOKEN_BYTES;
 use crate::registry::host::{Host, Request};
-use crate::registry::session::TOKEN_BYTES;
 
 pub const HOLDER: &str = "the Azure identity";
 /// The user name that tells ACR that the password is a refresh token.

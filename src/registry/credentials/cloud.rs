@@ -8,7 +8,7 @@ use serde_json::Value;
 use url::Url;
 
 use crate::net::{self, USER_AGENT};
-use crate::registry::session::TOKEN_BYTES;
+use crate::registry::challenge::TOKEN_BYTES;
 
 /// Sends a request, and returns the status and body of its reply. A body that is too large for a token is empty.
 pub async fn send(request: http::Request<Vec<u8>>, limit: Duration) -> Result<(StatusCode, Vec<u8>), String> {

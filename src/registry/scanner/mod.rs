@@ -28,7 +28,7 @@ use board::{Board, Subscriber};
 use hint::Names;
 use worker::Worker;
 
-pub type PolicyRef = ObjectRef<ImageUpdatePolicy>;
+type PolicyRef = ObjectRef<ImageUpdatePolicy>;
 
 /// When an image's best tag was found, and by which scan.
 pub struct Sighting {
@@ -78,7 +78,7 @@ impl Scanner {
         state.wants.get(policy).into_iter().flatten().filter_map(scan).collect()
     }
 
-    pub fn sighting(&self, policy: &PolicyRef, alias: &str) -> Option<Sighting> {
+    pub(crate) fn sighting(&self, policy: &PolicyRef, alias: &str) -> Option<Sighting> {
         let state = self.state.lock();
         let want = state.wants.get(policy)?.iter().find(|want| want.alias == alias)?;
         let board = state.watches.get(&want.query.origin)?.board.lock();
