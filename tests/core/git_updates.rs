@@ -320,9 +320,52 @@ fn a_message_always_has_the_old_and_the_new_version() {
     for template in [
         "{{ aplication }}",
         "{% for",
-        "{% for a in range(9999) %}{% for b in range(9999) %}{% endfor %}{% endfor %}",
+        "{% set long = '%999s' | format('') %}{% for a in long %}{% for b in long %}{% endfor %}{% endfor %}",
     ] {
         assert!(message::check(template).is_err(), "{template}");
+    }
+}
+
+#[test]
+fn a_template_may_loop_choose_and_filter() {
+    let update = |alias: &str| Update { alias: alias.into(), to: "1.1.0".into(), ..Update::default() };
+    for (template, expected) in [
+        ("* [skip ci] {a, b} + {{ '*, {}}' }}{# {{ 2 * 2 }} #}", "* [skip ci] {a, b} + *, {}}"),
+        ("{% raw %}{{ 2 * 2 }}{% endraw %}", "{{ 2 * 2 }}"),
+        ("{{ changes | map(attribute='alias') | join(', ') | upper }}", "API, WEB"),
+        ("{%+ set first = changes[0] -%} {{ first.alias ~ ':' ~ first.to[:3] }}", "api:1.1"),
+        ("{% for c in changes if c.alias in ['web', 'db'] %}{{ loop.index }}{% endfor %}", "1"),
+        ("{% for c in changes %}{{ '%s=%s ' | format(c.alias, c.to) }}{% endfor %}", "api=1.1.0 web=1.1.0"),
+        ("{% if changes | length > 2 %}many{% elif policy is defined %}few{% endif %}", "few"),
+    ] {
+        let text = message::commit(Some(template), &Names::default(), &[update("api"), update("web")]);
+        assert_eq!(text.unwrap().lines().next(), Some(expected), "{template}");
+    }
+}
+
+#[test]
+fn no_template_exhausts_the_stack_or_the_memory() {
+    let doubled = |step: &str| format!("{{% set v = changes %}}{}{{{{ v in policy }}}}", step.repeat(31));
+    for (template, expected) in [
+        (format!("{{{{ {}1 }}}}", "-".repeat(4000)), "words and signs"),
+        (format!("{{{{ {}'", "-".repeat(4000)), "words and signs"),
+        (format!("{{{{ policy{} }}}}", "~policy".repeat(580)), "words and signs"),
+        (doubled("{% set v = [v, v] %}"), "`,`"),
+        (doubled("{% set v = (v, 1 and v) %}"), "`,`"),
+        (doubled("{% set v = {v: v} %}"), "`{`"),
+        (doubled("{% set v = v + v %}"), "`+`"),
+        (doubled("{% set v = v | chain(v) %}"), "`chain`"),
+        (doubled("{% set v = dict(a=v) %}"), "dict is unknown"),
+        ("{{ 'ab' | map(attribute='a', default=changes) }}".into(), "`map`"),
+        ("{{ changes * 99999999 }}".into(), "`*`"),
+        ("{# ' #}{% raw %}{{ '{% endraw %}{{ changes * 99999999 }}' }}".into(), "`*`"),
+        ("{% for v in [1] recursive %}{{ loop([[v]]) }}{% endfor %}".into(), "`recursive`"),
+        ("{% for v in [1] %}{{ loop.changed(loop) }}{% endfor %}".into(), "`changed`"),
+        ("{{ '%999999999s' | format(policy) }}".into(), "out of fuel"),
+        ("{{ '%99999s' | format(policy) }}".into(), "65536 bytes"),
+    ] {
+        let why = message::check(&template).unwrap_err();
+        assert!(why.contains(expected), "{template:.80}: {why}");
     }
 }
 

@@ -1,10 +1,10 @@
 //! The words of a commit, and of a pull request.
 
 use minijinja::value::Serde;
-use minijinja::{Environment, UndefinedBehavior};
 use serde::Serialize;
 
-const FUEL: u64 = 100_000;
+use super::template;
+
 const BYTES: usize = 64 << 10;
 const SUBJECT: usize = 72;
 
@@ -90,10 +90,7 @@ fn subject(Names { application, .. }: &Names, updates: &[Update]) -> String {
 }
 
 fn render(template: &str, names: &Names, changes: &[Update]) -> Result<String, String> {
-    let mut environment = Environment::new();
-    environment.set_undefined_behavior(UndefinedBehavior::Strict);
-    environment.set_fuel(Some(FUEL));
-    match environment.render_str(template, Serde(Variables { names, changes })) {
+    match template::render(template, Serde(Variables { names, changes })) {
         Ok(text) if text.len() > BYTES => Err(format!("makes a message of over {BYTES} bytes; shorten it")),
         Ok(text) => Ok(text.replace('\0', "").trim().into()),
         Err(error) => Err(format!(

@@ -3,6 +3,7 @@
 pub mod message;
 pub(super) mod place;
 pub(super) mod proposal;
+mod template;
 pub(super) mod wants;
 
 use std::collections::HashMap;
