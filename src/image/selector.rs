@@ -7,7 +7,7 @@ use globset::{Glob, GlobSet};
 use jiff::Timestamp;
 use regex::{Regex, RegexBuilder};
 
-use super::{Digest, Key, NameError, Platform, Range, RangeError, Tag, strategy};
+use super::{Digest, Key, NameError, Platform, Range, RangeError, Tag, Version, strategy};
 use crate::api::{Select, Strategy};
 
 const REGEX_BYTES: usize = 1 << 20;
@@ -118,6 +118,11 @@ impl Selector {
             }
         }
         Ok(())
+    }
+
+    /// Whether the version's tag is a candidate. It tells apart the aliases of one repository.
+    pub(crate) fn could_choose(&self, version: Option<&Version>) -> bool {
+        version.and_then(Version::tag).is_some_and(|tag| self.screen(tag).is_ok())
     }
 
     /// The tag's place in the order, or `None` if the strategy cannot rank it. A tag need not be a

@@ -54,8 +54,7 @@ impl<'a> Observation<'a> {
     /// Where aliases share a repository, a Pod is not this one's if only another could choose its tag.
     fn belongs_to_another_alias(&self, pod: &Reference) -> bool {
         let could_choose = |image: &Image<'_>| {
-            *image.repository() == pod.repository
-                && pod.version.tag().is_some_and(|tag| image.selector.screen(tag).is_ok())
+            *image.repository() == pod.repository && image.selector.could_choose(Some(&pod.version))
         };
         !could_choose(self.image) && self.context.images.iter().flatten().any(could_choose)
     }

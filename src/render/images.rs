@@ -156,13 +156,11 @@ impl<'a> Places<'a> {
 
         let selectors: Vec<Selector> =
             subject.selections.iter().filter_map(|select| Selector::new(select).ok()).collect();
-        let could_choose = |selector: &Selector, mention: &Mention| {
-            mention.version().and_then(Version::tag).is_some_and(|tag| selector.screen(tag).is_ok())
-        };
-        let fits = |mention: &Mention| selectors.first().is_some_and(|own| could_choose(own, mention));
+        let fits =
+            |mention: &Mention| selectors.first().is_some_and(|own| own.could_choose(mention.version()));
         let (of_other_aliases, mut own): (Vec<_>, Vec<_>) =
             (mentions.iter().filter(|mention| mention.is_of(&names))).partition(|mention| {
-                !fits(mention) && selectors.iter().skip(1).any(|other| could_choose(other, mention))
+                !fits(mention) && selectors.iter().skip(1).any(|other| other.could_choose(mention.version()))
             });
         let preferences: [&dyn Fn(&Mention) -> bool; 3] =
             [&|mention| mention.is_field, &fits, &|mention| !mention.is_hook];

@@ -30,17 +30,13 @@ pub enum Failure {
 }
 
 pub async fn run(recipe: Arc<Recipe>, scratch: PathBuf, limits: Limits) -> Result<Arc<str>, Failure> {
-    let program = match recipe.tool {
-        Tool::Helm => "helm",
-        Tool::Kustomize => "kustomize",
-        Tool::Directory => {
-            return Ok(recipe
-                .files
-                .values()
-                .map(|file| String::from_utf8_lossy(file))
-                .collect::<String>()
-                .into());
-        }
+    let Some(program) = recipe.tool.program() else {
+        return Ok(recipe
+            .files
+            .values()
+            .map(|file| String::from_utf8_lossy(file))
+            .collect::<String>()
+            .into());
     };
     let files = recipe.clone();
     let folder = tokio::task::spawn_blocking(move || lay_out(&files, &scratch))

@@ -11,7 +11,7 @@ use tracing::Instrument;
 use super::cache::Cache;
 use super::process::{self, Failure};
 use super::supplier::Supplier;
-use crate::argocd::recipe::{Recipe, Tool};
+use crate::argocd::recipe::Recipe;
 use crate::config::Limits;
 use crate::git::Logins;
 use crate::registry::Registries;
@@ -79,11 +79,7 @@ impl Workshop {
 
     pub(super) async fn fresh_output(&self, recipe: &Arc<Recipe>) -> Output {
         let started = Instant::now();
-        let tool = match recipe.tool {
-            Tool::Helm => "helm",
-            Tool::Kustomize => "kustomize",
-            Tool::Directory => "none",
-        };
+        let tool = recipe.tool.program().unwrap_or("none");
         let run = process::run(recipe.clone(), self.scratch.clone(), self.limits);
         let output = run.instrument(tracing::info_span!("render", tool)).await;
         metrics::rendered(tool, output.is_ok(), started.elapsed());

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::bundle::{way, within};
-use super::{Draft, Origin, Probe, Supply, Unprepared, dependencies};
+use super::{Draft, Origin, Probe, Supply, Unprepared, dependencies, remote};
 use crate::argocd::files::{Entry, expand};
 use crate::argocd::json::{at, flag, list, text, texts};
 use crate::argocd::target::{KeyPath, is_forced};
@@ -141,7 +141,7 @@ fn find(draft: &Draft<'_>, written: &str) -> Result<Vec<Named>, Unprepared> {
         Some((Origin::of(sources.iter().find(|source| text(source, "/ref") == name)?), path))
     });
     let path = draft.substituted(lent.as_ref().map_or(written, |(_, path)| path));
-    if path.starts_with("https://") || path.starts_with("http://") {
+    if remote::is_url(&path) {
         let origin = Origin::File(path);
         let content = draft.shelf.get(&origin)?.bytes.clone().unwrap_or_default();
         return Ok(vec![((origin, "downloaded".into()), content)]);

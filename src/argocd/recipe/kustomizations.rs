@@ -6,7 +6,8 @@
 use serde_json::{Value, json};
 
 use super::bundle::{Bundle, way, within};
-use super::{About, Draft, Origin, ROOT, Rename, Shelf, Supply, Unprepared, remote};
+use super::remote::{self, is_url};
+use super::{About, Draft, Origin, ROOT, Rename, Shelf, Supply, Unprepared};
 use crate::argocd::files::{Entry, KUSTOMIZATIONS, join};
 use crate::argocd::json::{list, text};
 use crate::yaml::typed;
@@ -269,10 +270,6 @@ impl Walk<'_> {
         }
         Ok(())
     }
-}
-
-fn is_url(text: &str) -> bool {
-    text.starts_with("https://") || text.starts_with("http://")
 }
 
 /// The values of these fields, or their items if they are lists. Go reads a field's name in any case.

@@ -24,7 +24,7 @@ pub use helm::VALUES_KIND;
 pub use supply::{Installation, Origin, Shelf, Supply, Unprepared};
 
 use super::Slot;
-use super::files::{Entry, KUSTOMIZATIONS, SHARED_OVERRIDE, Tree, overridden};
+use super::files::{Entry, KUSTOMIZATIONS, Tree, overridden, override_names};
 use super::json::{at, list, text};
 use super::source::SourceType;
 use crate::image::Version;
@@ -40,6 +40,16 @@ pub enum Tool {
     Kustomize,
     /// No program: its one file is the result.
     Directory,
+}
+
+impl Tool {
+    pub(crate) fn program(self) -> Option<&'static str> {
+        match self {
+            Self::Helm => Some("helm"),
+            Self::Kustomize => Some("kustomize"),
+            Self::Directory => None,
+        }
+    }
 }
 
 #[derive(Debug)]
@@ -162,8 +172,8 @@ impl Draft<'_> {
 
 fn overrides(blueprint: &Blueprint, tree: Tree<'_>, home: &str) -> Result<Vec<(String, Value)>, Unprepared> {
     let mut found = Vec::new();
-    for name in [SHARED_OVERRIDE, &format!(".argocd-source-{}.yaml", blueprint.instance)] {
-        let path = tree.resolve(home, name)?;
+    for name in override_names(&blueprint.instance) {
+        let path = tree.resolve(home, &name)?;
         if let Entry::File(content) = tree.entry(&path)? {
             let first = typed::documents_of(&content).map(|documents| documents.into_iter().next());
             let first = first.map_err(|why| format!("/{path} is not valid YAML: {why}"))?;

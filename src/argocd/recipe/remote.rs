@@ -1,4 +1,4 @@
-//! The ways in which a kustomization names a folder in another git repository.
+//! The ways in which a source names what is elsewhere: a file by its URL, or a folder in another git repository.
 
 use super::Origin;
 
@@ -35,6 +35,10 @@ pub fn parse(written: &str) -> Option<(Origin, String)> {
     };
     let revision = parameter("ref").or_else(|| parameter("version")).unwrap_or_default();
     Some((Origin::Git { url: format!("{start}{repository}"), revision }, folder.trim_matches('/').into()))
+}
+
+pub fn is_url(text: &str) -> bool {
+    text.starts_with("https://") || text.starts_with("http://")
 }
 
 #[cfg(test)]

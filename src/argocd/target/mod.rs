@@ -151,6 +151,11 @@ impl Slot {
         &self.shown
     }
 
+    /// The name of its entry, if it is in Kustomize's `images`.
+    pub(crate) fn kustomize_name(&self) -> Option<&str> {
+        self.shown.kustomize.as_ref()?.name.as_deref()
+    }
+
     pub fn read(&self, app: &Application) -> Reading {
         self.read_in(&app.sources)
     }

@@ -94,6 +94,13 @@ pub struct Trial {
     pub is_strict: bool,
 }
 
+impl Trial {
+    /// Such as `1.1.0 in the Helm key image.tag`.
+    pub(crate) fn describe(&self) -> String {
+        format!("{} in the {}", self.version, self.slot.describe())
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub enum Fact {
     Target(Box<Target>),

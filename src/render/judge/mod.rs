@@ -8,7 +8,7 @@ use super::difference::{self, Difference};
 use super::images::{self, Mention, Places, listed};
 use super::study::Render;
 use crate::api::{Finding, Reason};
-use crate::image::Repository;
+use crate::image::{Repository, Version};
 use crate::plan::proof::{Subject, Trial};
 
 pub type Write<'a> = (&'a Subject, &'a Trial);
@@ -103,13 +103,7 @@ impl<'a> Comparison<'a> {
         'a: 'w,
     {
         let places = Places::of(write.0, self.before);
-        let entry = write
-            .1
-            .slot
-            .target()
-            .kustomize
-            .as_ref()
-            .and_then(|kustomize| kustomize.name.as_ref()?.parse().ok());
+        let entry = write.1.slot.kustomize_name().and_then(|name| name.parse().ok());
         let renamed = entry.iter().flat_map(|name| {
             self.before.recipes.iter().flat_map(|(_, recipe)| images::renamed(recipe, name))
         });
@@ -151,21 +145,14 @@ impl<'a> Comparison<'a> {
 
     fn other_images(&self, expected: &[Expected<'_>]) -> Result<(), Finding> {
         let Some(Expected { write: (_, first), .. }) = expected.first() else { return Ok(()) };
-        let what = format!("{} in the {}", first.version, first.slot.describe());
+        let what = first.describe();
         let is_new = |name: &Repository| self.new.iter().any(|new| new.is_of(std::slice::from_ref(name)));
         for (expected, old) in
             expected.iter().flat_map(|expected| self.gone.iter().map(move |old| (expected, old)))
         {
             let (repository, name) =
                 (&expected.write.0.repository, old.reference.as_ref().map(|old| &old.repository));
-            let entry = expected
-                .write
-                .1
-                .slot
-                .target()
-                .kustomize
-                .as_ref()
-                .and_then(|kustomize| kustomize.name.as_ref());
+            let entry = expected.write.1.slot.kustomize_name();
             if let Some((entry, mirror)) = entry.zip(name.filter(|name| {
                 *name != repository && expected.names.contains(name) && !is_new(name) && is_new(repository)
             })) {
@@ -200,7 +187,7 @@ impl<'a> Comparison<'a> {
 
     fn other_fields(&self, writes: &[Write<'_>]) -> Result<(), Finding> {
         let Some((_, first)) = writes.first() else { return Ok(()) };
-        let what = format!("{} in the {}", first.version, first.slot.describe());
+        let what = first.describe();
         let lost: Vec<String> = self
             .differences
             .iter()
@@ -261,11 +248,7 @@ impl Expected<'_> {
 
     fn may_replace(&self, old: &Mention) -> bool {
         let target = self.write.1.slot.target();
-        let is_entry = target
-            .kustomize
-            .as_ref()
-            .and_then(|kustomize| kustomize.name.as_deref())
-            .is_some_and(|name| crate::image::Version::split_off(&old.text).0 == name);
+        let is_entry = self.write.1.slot.kustomize_name() == Some(Version::split_off(&old.text).0);
         // A target that names the repository's place asks for whatever stands there to be replaced.
         let sets_name =
             target.helm.as_ref().is_some_and(|helm| helm.image.is_some() || helm.repository.is_some());

@@ -32,7 +32,7 @@ pub async fn explain(
         own.helm.as_ref().and_then(|helm| helm.image.as_ref().or(helm.tag.as_ref()).or(helm.digest.as_ref()));
     let what = match (key, &miss) {
         (_, Miss::Garbled(image)) => {
-            format!("{} in the {} renders the image {image}", trial.version, trial.slot.describe())
+            format!("{} renders the image {image}", trial.describe())
         }
         (Some(key), Miss::Elsewhere(place)) => {
             format!("{key} changes {place}, but not the image, in {title}")

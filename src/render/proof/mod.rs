@@ -67,7 +67,7 @@ async fn attempt(study: &mut Study<'_>, writes: &[Write<'_>]) -> Result<(), Fail
     let after = study.render(&variant, &sources).await.map_err(|failure| match (failure, writes.first()) {
         (Failure::Refused(words), Some((_, trial))) => Doubt::Refused(Finding::new(
             Reason::RenderFailed,
-            format!("the source does not render with {} in the {}; correct the source or the target, or exclude that version. {words}", trial.version, trial.slot.describe()),
+            format!("the source does not render with {}; correct the source or the target, or exclude that version. {words}", trial.describe()),
         )),
         (failure, _) => failure.into(),
     })?;

@@ -34,7 +34,8 @@ pub(super) fn open<'a>(
         None => (Vec::new(), Vec::new()),
     };
 
-    let lookup = |file: &Parsed, key: &Key| value_in(file, key).or_else(|| value_among(tree, &weaker, key));
+    let lookup =
+        move |file: &Parsed, key: &Key| value_in(file, key).or_else(|| value_among(tree, &weaker, key));
     let entries: Vec<String> = values
         .version_keys()
         .filter_map(|key| value_in(&file, key))
@@ -49,9 +50,10 @@ pub(super) fn open<'a>(
         if rank.is_none() {
             check_is_read(target, site, tree, &effective, &path)?;
         }
-        let lookup = |key: &Key| value_in(&file, key).or_else(|| value_among(tree, &weaker, key));
         let mut documents = file.file.documents().to_vec();
-        for (key, value) in values.settings(&lookup, &site.slot.repository, version, &site.slot.running) {
+        for (key, value) in
+            values.settings(&|key| lookup(&file, key), &site.slot.repository, version, &site.slot.running)
+        {
             check_not_shadowed(tree, &effective, &stronger, key, &path)?;
             let (steps, index) = (key.path.steps(), settings::document_for(&documents, key.path.steps()));
             let Some(document) = documents.get_mut(index) else { continue };

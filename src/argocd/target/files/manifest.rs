@@ -143,9 +143,7 @@ pub fn is_included(source: &Value) -> impl Fn(&str) -> bool + use<> {
 /// Where a repository stands with several tags, the image's are those that its selection could choose.
 /// Failing any, they are those that no other alias could.
 fn keep_own(found: &mut Vec<(Parsed, Vec<Field>)>, selectors: &[Selector]) {
-    let could_choose = |selector: &Selector, field: &Field| {
-        field.version.as_ref().and_then(Version::tag).is_some_and(|tag| selector.screen(tag).is_ok())
-    };
+    let could_choose = |selector: &Selector, field: &Field| selector.could_choose(field.version.as_ref());
     if let Some((own, others)) = selectors.split_first() {
         let any_fits = found.iter().flat_map(|(_, fields)| fields).any(|field| could_choose(own, field));
         for (_, fields) in found.iter_mut() {

@@ -19,7 +19,7 @@ use serde_json::Value;
 
 pub use location::{Location, Request, locate, owned_entries};
 pub(in crate::argocd) use manifest::is_included;
-pub(in crate::argocd) use source_files::{KUSTOMIZATIONS, SHARED_OVERRIDE, expand, overridden};
+pub(in crate::argocd) use source_files::{KUSTOMIZATIONS, expand, overridden, override_names};
 pub(in crate::argocd) use tree::join;
 pub use tree::{Entry, Tree};
 

@@ -11,7 +11,6 @@ use crate::argocd::source::SourceType;
 use crate::argocd::target::helm;
 use crate::argocd::target::values::Key;
 
-pub const SHARED_OVERRIDE: &str = ".argocd-source.yaml";
 pub const KUSTOMIZATIONS: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
 
 impl Site {
@@ -20,11 +19,12 @@ impl Site {
         tree.resolve("", text(&self.source, "/path"))
     }
 
-    /// The one that all Applications share, and then this one's own.
+    /// In the order of [`override_names`].
     pub fn override_files(&self, target: &FileTarget, tree: Tree<'_>) -> Result<[Parsed; 2], Finding> {
         let home = self.home(tree)?;
         let parse = |name: &str| tree.parse(&tree.resolve(&home, name)?);
-        Ok([parse(SHARED_OVERRIDE)?, parse(&format!(".argocd-source-{}.yaml", target.instance))?])
+        let [shared, own] = override_names(&target.instance);
+        Ok([parse(&shared)?, parse(&own)?])
     }
 
     /// The source as Argo CD renders it.
@@ -69,6 +69,11 @@ impl Site {
         }
         Ok(paths)
     }
+}
+
+/// The override file that all Applications share, and then that of one.
+pub fn override_names(instance: &str) -> [String; 2] {
+    [".argocd-source.yaml".into(), format!(".argocd-source-{instance}.yaml")]
 }
 
 pub fn overridden(mut source: Value, file: &Value) -> Value {
