@@ -1,10 +1,24 @@
-//! What in a rollout depends on time: its deadline, and when to ask Argo CD for a new assessment.
+//! What depends on time: when to plan again, a rollout's deadline, and when to ask Argo CD for a new assessment.
 
 use jiff::{SignedDuration, Timestamp};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 
 use crate::api::{Finding, Reason, Refreshes, RolloutClock, State, Write};
 use crate::argocd::rollout::Progress;
+
+/// The earliest time at which something changes even if no fact does.
+#[derive(Clone, Copy, Default)]
+pub struct Wake(Option<Timestamp>);
+
+impl Wake {
+    pub fn by(&mut self, time: Option<Timestamp>) {
+        self.0 = self.0.into_iter().chain(time).min();
+    }
+
+    pub fn at(self) -> Option<Timestamp> {
+        self.0
+    }
+}
 
 /// A time as the API server stores it, so that a status equals itself when it is read back.
 pub fn stored(time: Timestamp) -> Time {

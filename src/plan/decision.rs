@@ -2,6 +2,7 @@
 
 use jiff::Timestamp;
 
+use super::clock::Wake;
 use super::git::place::GitPlace;
 use super::git::proposal::{self, Proposal};
 use super::guards::{self, Choice, Motive, Step, Verdict, rollback};
@@ -41,7 +42,7 @@ pub struct Decision<'a> {
     pub proposal: Option<Proposal>,
     pub refresh: bool,
     pub refresh_parent: bool,
-    pub wake_at: Option<Timestamp>,
+    pub wake: Wake,
 }
 
 pub struct DueWrite<'a> {
@@ -118,8 +119,8 @@ impl<'a> Decision<'a> {
         self.status.latest.as_deref()?.parse().ok()
     }
 
-    pub(super) fn wake(&mut self, at: Option<Timestamp>) {
-        self.wake_at = self.wake_at.into_iter().chain(at).min();
+    pub(super) fn live_proposal(&self) -> Option<&Proposal> {
+        self.proposal.as_ref().filter(|proposal| proposal.is_live())
     }
 
     /// The image has no place to be written. What is remembered about it is kept for when it has again.
@@ -147,10 +148,10 @@ impl<'a> Decision<'a> {
     }
 
     fn follow(&mut self, mut at: Situation<'a>, verdict: Verdict, previous: &ImageStatus) {
-        let Verdict { step, choice, holds, asks, questions, seen, wake_at, .. } = verdict;
+        let Verdict { step, choice, holds, asks, questions, seen, wake, .. } = verdict;
         let (context, image, place) = (at.context, at.image, at.place);
         self.questions.extend(questions);
-        self.wake(wake_at);
+        self.wake.by(wake.at());
         self.status.seen = seen.unwrap_or_else(|| at.remembered.clone());
         self.status.rejected.clone_from(&at.rejected);
         self.want = self.want.take().map(|_| image.want(at.current.as_ref(), asks));
@@ -190,9 +191,7 @@ impl<'a> Decision<'a> {
         };
 
         // How someone else's version fares, or one about to be replaced, must not hide what landfall is doing.
-        let is_own = at.own().is_some()
-            && self.found_at.is_none()
-            && !self.proposal.as_ref().is_some_and(Proposal::is_live);
+        let is_own = at.own().is_some() && self.found_at.is_none() && self.live_proposal().is_none();
         let progress = at.progress.clone().filter(|_| is_own || self.findings.is_empty());
         self.findings.extend(progress.map(|progress| rollback::explain(&at, progress)));
         self.findings.extend(holds);
@@ -239,7 +238,7 @@ impl<'a> Decision<'a> {
         self.warnings.extend(
             git.sight.inspection.hidden.clone().map(|message| (WarningReason::HiddenSetting, message)),
         );
-        let needs_forge = self.write.is_some() || self.proposal.as_ref().is_some_and(Proposal::is_live);
+        let needs_forge = self.write.is_some() || self.live_proposal().is_some();
         match proposal::answer(context, git).filter(|_| needs_forge).map(|answer| &answer.request) {
             Some(Err(finding)) => self.findings.push(finding.clone()),
             Some(Ok(Some(request))) => {

@@ -3,6 +3,7 @@
 use jiff::SignedDuration;
 use serde_json::json;
 
+use super::membership;
 use super::scan::{Asks, Origin, Query, SecretRef, Want};
 use crate::api::{Finding, ImageSpec, ImageUpdatePolicy, LocalRef, Reason, Rollback, Strategy};
 use crate::argocd::TargetSpec;
@@ -106,11 +107,9 @@ fn duration(field: &str, text: &str) -> Result<SignedDuration, Finding> {
     schedule::duration(field, text).map_err(invalid)
 }
 
-/// The images of its group, itself among them.
+/// The images of its group, if they can share a version.
 fn group<'p>(policy: &'p ImageUpdatePolicy, spec: &ImageSpec) -> Result<Vec<&'p ImageSpec>, Finding> {
-    let is_member =
-        |other: &&ImageSpec| other.alias == spec.alias || (spec.group.is_some() && other.group == spec.group);
-    let members: Vec<&ImageSpec> = policy.spec.images.iter().filter(is_member).collect();
+    let members = membership::members(policy, &spec.alias);
     let (strategy, name) = (spec.select.strategy, spec.group.as_deref().unwrap_or_default());
     match members.iter().find(|other| other.select.strategy != strategy) {
         Some(other) => Err(invalid(format!(

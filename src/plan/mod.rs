@@ -11,6 +11,7 @@ mod events;
 pub mod git;
 mod guards;
 mod image;
+mod membership;
 mod memory;
 mod observation;
 mod place;
@@ -23,11 +24,13 @@ mod summary;
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 
 pub use events::{Event, events};
+pub(crate) use membership::is_one_group;
 pub use proof::discovery::as_last_planned;
 
 use crate::api::{
@@ -60,6 +63,12 @@ pub struct Facts<'a> {
     pub argocd_namespace: &'a str,
     pub git_defaults: &'a GitDefaults,
     pub now: Timestamp,
+}
+
+impl<'a> Facts<'a> {
+    fn retry(&self) -> Option<&'a String> {
+        self.policy.metadata.annotations.as_ref()?.get(RETRY_ANNOTATION)
+    }
 }
 
 /// What became of the patch for the status's pending writes.
@@ -109,6 +118,16 @@ impl Context<'_> {
     fn time(&self) -> Time {
         clock::stored(self.facts.now)
     }
+
+    /// The policy's. `None` if no image can be parsed.
+    fn interval(&self) -> Option<Duration> {
+        self.images.iter().flatten().map(Image::interval).next()
+    }
+
+    /// Whether the stored status answers what the policy asks now.
+    fn is_same_request(&self) -> bool {
+        self.previous.observed_generation == self.facts.policy.metadata.generation && !self.retried
+    }
 }
 
 /// `None` if the Application is a copy from before landfall's last write, which says nothing about it.
@@ -120,8 +139,7 @@ pub fn plan(facts: Facts<'_>) -> Option<Plan> {
         return None;
     }
 
-    let retry =
-        policy.metadata.annotations.as_ref().and_then(|annotations| annotations.get(RETRY_ANNOTATION));
+    let retry = facts.retry();
     let retried = retry.is_some() && retry != previous.observed_retry.as_ref();
     let retry = retry.or(previous.observed_retry.as_ref());
     let writable = match app {
@@ -170,7 +188,7 @@ pub fn plan(facts: Facts<'_>) -> Option<Plan> {
         refresh: decisions.iter().any(|decision| decision.refresh),
         wants: decisions.iter().filter_map(|decision| decision.want.clone()).collect(),
         renders: render_wants(context, &decisions),
-        wake_at: decisions.iter().filter_map(|decision| decision.wake_at).chain(patch_at).min(),
+        wake_at: decisions.iter().filter_map(|decision| decision.wake.at()).chain(patch_at).min(),
         status: PolicyStatus {
             observed_retry: retry.cloned(),
             ..summary::status(context, writable, decisions)
@@ -227,7 +245,7 @@ fn render_wants(context: Context<'_>, decisions: &[Decision<'_>]) -> proof::Want
     proof::Wants {
         questions: decisions.iter().flat_map(|decision| decision.questions.clone()).collect(),
         known: decisions.iter().filter_map(|decision| decision.status.rendered.clone()).collect(),
-        interval: context.images.iter().flatten().map(Image::interval).next().unwrap_or_default(),
+        interval: context.interval().unwrap_or_default(),
         gathering_until: gathering_until(decisions),
     }
 }

@@ -2,11 +2,11 @@
 
 use kube::ResourceExt;
 
-use super::Context;
 use super::git::FileQuery;
 use super::git::place::{self as in_git, GitPlace};
 use super::image::{Image, parse_place};
 use super::proof::discovery::Discovery;
+use super::{Context, membership};
 use crate::api::{Finding, GitWriteBack, ImageUpdatePolicy, Reason};
 use crate::argocd::files::Location;
 use crate::argocd::ownership::Writable;
@@ -86,11 +86,11 @@ pub fn all<'a>(context: Context<'a>, writable: &Result<Writable<'a>, Finding>) -
     let claimed: Vec<_> =
         older.into_iter().map(|rival| (rival, claims(context, rival, writable).0)).collect();
 
-    let group_of = |alias: &str| policy.spec.images.iter().find(|image| image.alias == alias)?.group.as_ref();
     let unshared = |(alias, slot): &(&str, Result<Slot, Finding>)| {
         let slot = slot.clone()?;
+        let group = membership::members(policy, alias);
         let may_share = |other: &str, theirs: &Slot| {
-            group_of(alias).is_some() && group_of(alias) == group_of(other) && slot.shares_only_tag(theirs)
+            group.iter().any(|member| member.alias == other) && slot.shares_only_tag(theirs)
         };
         let strangers = own.iter().filter(|(other, theirs)| {
             other != alias && !theirs.as_ref().is_ok_and(|theirs| may_share(other, theirs))

@@ -69,7 +69,7 @@ impl Decision<'_> {
             .as_ref()
             .filter(|_| progress.finding.reason == Reason::AwaitingSync);
         if let Some((project, gate)) = project.and_then(|project| Some((project, project.gate(app, now)?))) {
-            self.wake(gate.changes_at());
+            self.wake.by(gate.changes_at());
             if !gate.is_open() {
                 let message = format!(
                     "{desired} waits for a sync: the sync windows of AppProject {} are closed {}",
@@ -104,7 +104,7 @@ impl Decision<'_> {
         }
         let deadline = clock::deadline(write, &progress, image.rollout_timeout, now);
         let times = [refresh_at, reader.and(clock::fetch_at(write)), deadline];
-        self.wake(times.into_iter().flatten().filter(|at| *at > now).min());
+        self.wake.by(times.into_iter().flatten().filter(|at| *at > now).min());
         match deadline {
             Some(deadline) if deadline <= now => clock::timed_out(&progress.finding, image.rollout_timeout),
             _ => progress.finding,

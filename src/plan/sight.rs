@@ -38,9 +38,7 @@ impl<'a> Decision<'a> {
                 self.status.latest.take_if(|_| finding.reason == Reason::NoMatchingTag);
                 self.findings.push(finding.clone());
             }
-            None if context.previous.observed_generation == policy.metadata.generation
-                && !context.retried =>
-            {
+            None if context.is_same_request() => {
                 self.resume(image, previous);
                 let of_scan = context.previous.warnings.iter().filter(|warning| {
                     warning.alias.as_deref() == Some(image.alias)
@@ -76,9 +74,7 @@ impl<'a> Decision<'a> {
     }
 
     fn is_same_case(&self, context: Context<'_>, previous: &ImageStatus) -> bool {
-        context.previous.observed_generation == context.facts.policy.metadata.generation
-            && !context.retried
-            && self.status.latest == previous.latest
+        context.is_same_request() && self.status.latest == previous.latest
     }
 
     /// After a restart, what the last scan led to stands until the next one has ended.
@@ -151,13 +147,11 @@ impl<'a> Decision<'a> {
     /// Until git has answered, the image stands where it stood, unless there is news since.
     pub(super) fn await_git(&mut self, context: Context<'_>, previous: &ImageStatus) {
         use Reason::*;
-        let policy = context.facts.policy;
-        if policy.spec.suspend {
+        if context.facts.policy.spec.suspend {
             return;
         }
         self.scanning = true;
-        let is_outdated = context.previous.observed_generation != policy.metadata.generation
-            || context.retried
+        let is_outdated = !context.is_same_request()
             || previous.message.is_empty()
             || matches!(
                 previous.reason,

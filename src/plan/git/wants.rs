@@ -10,6 +10,7 @@ use super::{
 use crate::api::{Author, GitWriteBack, LocalRef, Write};
 use crate::plan::Context;
 use crate::plan::decision::Decision;
+use crate::plan::membership::is_one_group;
 use crate::plan::place::{Placing, Unplaced};
 use crate::plan::scan::SecretRef;
 
@@ -50,7 +51,7 @@ pub fn all(
             Some(Placed { git: placing.place.as_ref().ok()?.git.as_ref()?, decision })
         })
         .collect();
-    let Some(interval) = context.images.iter().flatten().map(|image| image.interval()).next() else {
+    let Some(interval) = context.interval() else {
         return Wants { files: Vec::new(), requests: Some(Vec::new()) };
     };
     let (names, style) = (names(context), style(context, settings));
@@ -82,15 +83,13 @@ pub fn all(
                 .as_ref()
                 .is_some_and(|request| request.state == RequestState::Open);
             let mut together = placed.iter().filter(|other| other.shares_branches_with(image.git));
-            let has_live = together
-                .any(|other| other.decision.proposal.as_ref().is_some_and(|proposal| proposal.is_live()));
+            let has_live = together.any(|other| other.decision.live_proposal().is_some());
             afresh = !is_open && !has_live && matches!(image.git.answer.query.side, Some(Side::Own(_)));
         }
         let basis = image.git.sight.inspection.reading.clone();
         let group = &image.git.answer.query.group;
         let together = placed.iter().filter(|other| {
-            group.is_some()
-                && other.git.answer.query.group == *group
+            is_one_group(group, &other.git.answer.query.group)
                 && other.decision.write.is_some()
                 && !std::ptr::eq(other.git, image.git)
         });

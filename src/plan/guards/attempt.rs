@@ -183,7 +183,7 @@ pub fn dry_run(Attempt { at, choice, .. }: &mut Attempt<'_>) -> Option<Step> {
 pub fn window(Attempt { at, choice, verdict, .. }: &mut Attempt<'_>) -> Option<Step> {
     (choice.motive != Motive::Rollback).then_some(())?;
     let gate = at.context.schedule.gate(at.context.facts.now);
-    verdict.wake(gate.changes_at());
+    verdict.wake.by(gate.changes_at());
     (!gate.is_open()).then_some(())?;
     stop(
         Reason::OutsideWindow,

@@ -3,7 +3,6 @@
 use super::{Choice, Step, Verdict, rollback};
 use crate::api::{Finding, Reason, State};
 use crate::image::{Tag, Version};
-use crate::plan::Context;
 use crate::plan::decision::Case;
 use crate::plan::scan::{Detail, Found};
 use crate::plan::situation::Situation;
@@ -59,18 +58,6 @@ impl<'a> Member<'a> {
         let equal = || rest.iter().take_while(|own| selector.key(own, None).as_ref() == Some(&key));
         equal().find(|own| *own == tag).or_else(|| equal().next())
     }
-}
-
-/// The indexes of each group's images.
-pub fn divide(context: Context<'_>) -> Vec<Vec<usize>> {
-    let mut groups: Vec<(Option<&String>, Vec<usize>)> = Vec::new();
-    for (index, image) in context.facts.policy.spec.images.iter().enumerate() {
-        match groups.iter_mut().find(|(name, _)| name.is_some() && *name == image.group.as_ref()) {
-            Some((_, members)) => members.push(index),
-            None => groups.push((image.group.as_ref(), vec![index])),
-        }
-    }
-    groups.into_iter().map(|(_, members)| members).collect()
 }
 
 /// The versions that all members have, best first, each as one tag for each member.

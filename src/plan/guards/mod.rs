@@ -8,17 +8,16 @@ mod pin;
 pub(super) mod rollback;
 mod walk;
 
-use jiff::Timestamp;
-
 pub use attempt::undone;
 pub use choice::{Choice, Motive};
 
-use super::Context;
+use super::clock::Wake;
 use super::decision::Case;
 use super::proof::Question;
 use super::proof::trial::Leave;
 use super::scan::Asks;
 use super::situation::Situation;
+use super::{Context, membership};
 use crate::api::{Finding, Seen, Write};
 use attempt::Attempt;
 
@@ -67,14 +66,14 @@ pub struct Verdict {
     pub questions: Vec<Question>,
     /// `None` leaves `status.seen` as it is.
     pub seen: Option<Vec<Seen>>,
-    pub wake_at: Option<Timestamp>,
+    pub wake: Wake,
     leave: Leave,
 }
 
 /// One for each image of the policy, in order.
 pub fn judge(context: Context<'_>, cases: &[Case<'_>]) -> Vec<Verdict> {
     let mut all = Vec::new();
-    for indexes in group::divide(context) {
+    for indexes in membership::divide(context.facts.policy) {
         let members: Vec<&Case> = indexes.iter().filter_map(|index| cases.get(*index)).collect();
         all.extend(indexes.into_iter().zip(judge_group(&members)));
     }
@@ -82,7 +81,6 @@ pub fn judge(context: Context<'_>, cases: &[Case<'_>]) -> Vec<Verdict> {
     all.into_iter().map(|(_, verdict)| verdict).collect()
 }
 
-/// An image without a group is a group of one.
 fn judge_group(cases: &[&Case<'_>]) -> Vec<Verdict> {
     let mut verdicts: Vec<Verdict> = cases.iter().map(|_| Verdict::default()).collect();
     let members: Option<Vec<&Situation>> = cases.iter().map(|case| case.situation.as_ref()).collect();
@@ -107,10 +105,4 @@ fn judge_group(cases: &[&Case<'_>]) -> Vec<Verdict> {
         }
     }
     verdicts
-}
-
-impl Verdict {
-    fn wake(&mut self, at: Option<Timestamp>) {
-        self.wake_at = self.wake_at.into_iter().chain(at).min();
-    }
 }

@@ -115,7 +115,7 @@ impl<'a> Walk<'a, '_> {
         }
         let Some((ripe_at, hold)) = self.youngest(row, &choices) else { return Some(End::Take(choices)) };
         for verdict in self.verdicts.iter_mut() {
-            verdict.wake(Some(ripe_at));
+            verdict.wake.by(Some(ripe_at));
             verdict.holds.extend(verdict.holds.is_empty().then(|| hold.clone()));
         }
         None

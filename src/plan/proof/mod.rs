@@ -14,7 +14,7 @@ use super::Facts;
 use super::git::place::settings;
 use super::image::Image;
 use super::scan::SecretRef;
-use crate::api::{Finding, Preflight, RETRY_ANNOTATION, Rendered, Select, Target};
+use crate::api::{Finding, Preflight, Rendered, Select, Target};
 use crate::argocd::files::FileTarget;
 use crate::argocd::recipe::Blueprint;
 use crate::argocd::{Application, Slot};
@@ -137,7 +137,7 @@ impl Facts<'_> {
         let secret = settings(policy)
             .and_then(|git| git.secret_ref)
             .map(|secret| SecretRef { namespace: app.namespace.clone(), name: secret.name });
-        let retry = policy.metadata.annotations.as_ref().and_then(|all| all.get(RETRY_ANNOTATION)).cloned();
+        let retry = self.retry().cloned();
         let others = (policy.spec.images.iter())
             .filter(|other| other.alias != image.alias && other.repository.parse().as_ref() == Ok(repository))
             .map(|other| other.select.clone());

@@ -9,6 +9,7 @@ use super::judge::{Comparison, Fault, Write};
 use super::process::Failure;
 use super::study::{Render, Study, Variant};
 use crate::api::{Finding, Reason};
+use crate::plan::is_one_group;
 use crate::plan::proof::{Answer, Doubt, Fact};
 
 /// One answer for each write. They are tried together first, since they are written together. If that fails,
@@ -19,9 +20,8 @@ pub async fn prove(study: &mut Study<'_>, writes: &[Write<'_>]) -> Vec<Answer> {
     }
     let (mut passed, mut answers) = (Vec::new(), Vec::new());
     for write in writes {
-        let group: Vec<Write> = (writes.iter().copied())
-            .filter(|other| write.1.group.is_some() && other.1.group == write.1.group)
-            .collect();
+        let group: Vec<Write> =
+            (writes.iter().copied()).filter(|other| is_one_group(&write.1.group, &other.1.group)).collect();
         let is_first = group.first() == Some(write) && group.len() > 1 && group.len() < writes.len();
         if is_first && attempt(study, &[group.as_slice(), &passed].concat()).await.is_ok() {
             passed.extend(group);
