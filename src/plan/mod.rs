@@ -21,6 +21,7 @@ pub mod scan;
 mod sight;
 mod situation;
 mod summary;
+mod windows;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -43,6 +44,7 @@ use decision::{Case, Decision};
 use image::Image;
 use proof::discovery::{self, Discovery};
 use scan::{Scan, Want};
+use windows::Windows;
 
 /// How long a write waits for the policy's other scans in flight, so that images move together.
 const GATHER: SignedDuration = SignedDuration::from_secs(2);
@@ -109,7 +111,7 @@ struct Context<'a> {
     previous: &'a PolicyStatus,
     images: &'a [Result<Image<'a>, Finding>],
     discoveries: &'a [Discovery],
-    schedule: &'a Schedule,
+    windows: &'a Windows<'a>,
     /// Whether `landfall.dev/retry` has a new value.
     retried: bool,
 }
@@ -153,8 +155,8 @@ pub fn plan(facts: Facts<'_>) -> Option<Plan> {
     let parse =
         |spec| schedule.as_ref().map_err(Clone::clone).and_then(|_| Image::parse(policy, spec, retry));
     let images: Vec<_> = policy.spec.images.iter().map(parse).collect();
-    let schedule = &schedule.unwrap_or_default();
-    let context = Context { facts, previous, images: &images, discoveries: &discoveries, schedule, retried };
+    let windows = &Windows::new(facts, schedule.unwrap_or_default());
+    let context = Context { facts, previous, images: &images, discoveries: &discoveries, windows, retried };
 
     let placings = place::all(context, &writable);
     let mut cases: Vec<Case> = (policy.spec.images.iter().zip(&images).zip(&discoveries).zip(&placings))

@@ -62,13 +62,9 @@ impl Decision<'_> {
             progress.finding = if stands { as_stored(previous) } else { evidence::looking() };
         }
         let now = context.facts.now;
-        let project = context
-            .facts
-            .relatives
-            .project
-            .as_ref()
-            .filter(|_| progress.finding.reason == Reason::AwaitingSync);
-        if let Some((project, gate)) = project.and_then(|project| Some((project, project.gate(app, now)?))) {
+        if progress.finding.reason == Reason::AwaitingSync
+            && let Some((project, gate)) = context.windows.for_syncs()
+        {
             self.wake.by(gate.changes_at());
             if !gate.is_open() {
                 let message = format!(

@@ -182,7 +182,7 @@ pub fn dry_run(Attempt { at, choice, .. }: &mut Attempt<'_>) -> Option<Step> {
 /// A rollback ends a change that a window has let in, so it waits for none.
 pub fn window(Attempt { at, choice, verdict, .. }: &mut Attempt<'_>) -> Option<Step> {
     (choice.motive != Motive::Rollback).then_some(())?;
-    let gate = at.context.schedule.gate(at.context.facts.now);
+    let gate = at.context.windows.for_writes();
     verdict.wake.by(gate.changes_at());
     (!gate.is_open()).then_some(())?;
     stop(
