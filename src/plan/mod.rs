@@ -2,9 +2,11 @@
 //!
 //! For each image: `place` finds where it is written, `sight` what the registry offers, `observation`
 //! what runs, and `memory` what became of the last write. With the rollout's `progress`, that is its
-//! `situation`. The `guards` decide what to do next, `decision` reports it, and `summary` sums the images up.
-//! `git` has what the method `Git` adds to each, and `proof` what a render adds.
+//! `situation`. The `guards` decide what to do next, `report` puts that into the image's `decision`, and
+//! `summary` sums the images up. `case` leads one image through these steps, and `provisional` stands in for an
+//! answer that has yet to come. `git` has what the method `Git` adds to each, and `proof` what a render adds.
 
+mod case;
 mod clock;
 mod decision;
 mod events;
@@ -17,6 +19,8 @@ mod observation;
 mod place;
 mod progress;
 pub mod proof;
+mod provisional;
+mod report;
 pub mod scan;
 mod sight;
 mod situation;
@@ -40,7 +44,8 @@ use crate::api::{
 use crate::argocd::ownership::{self, Relatives};
 use crate::argocd::{Application, ApplicationPatch};
 use crate::schedule::Schedule;
-use decision::{Case, Decision};
+use case::Case;
+use decision::Decision;
 use image::Image;
 use proof::discovery::{self, Discovery};
 use scan::{Scan, Want};

@@ -8,7 +8,7 @@ use super::memory::{Fate, Memory};
 use super::observation::Observation;
 use super::place::Place;
 use super::proof::evidence;
-use super::sight::as_stored;
+use super::provisional::as_stored;
 use crate::api::{Finding, ImageStatus, Reason};
 use crate::argocd::rollout::Rollout;
 use crate::image::Version;

@@ -3,7 +3,7 @@
 use super::{Choice, Step, Verdict, rollback};
 use crate::api::{Finding, Reason, State};
 use crate::image::{Tag, Version};
-use crate::plan::decision::Case;
+use crate::plan::case::Case;
 use crate::plan::scan::{Detail, Found};
 use crate::plan::situation::Situation;
 

@@ -11,8 +11,8 @@ mod walk;
 pub use attempt::undone;
 pub use choice::{Choice, Motive};
 
+use super::case::Case;
 use super::clock::Wake;
-use super::decision::Case;
 use super::proof::Question;
 use super::proof::trial::Leave;
 use super::scan::Asks;

@@ -5,7 +5,7 @@ use super::{Choice, Motive, Step, Verdict};
 use crate::api::{Finding, Reason, Rejected, Rollback, State, Write};
 use crate::image::Version;
 use crate::plan::Context;
-use crate::plan::decision::Case;
+use crate::plan::case::Case;
 use crate::plan::memory::{Fate, how_to_clear};
 use crate::plan::situation::Situation;
 
