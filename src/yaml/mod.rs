@@ -6,6 +6,7 @@
 mod edit;
 mod emit;
 mod encoding;
+mod layout;
 mod node;
 mod splice;
 pub mod typed;

@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use super::edit::Place;
 use super::emit::{self, Indents};
+use super::layout::Layout;
 use super::node::{Kind, Node};
 
 /// How many equal lines of a long string are tried.
@@ -26,7 +27,7 @@ impl Splice {
 }
 
 pub struct Splicer<'a> {
-    text: &'a str,
+    layout: Layout<'a>,
     line_break: &'static str,
     indents: Indents,
 }
@@ -34,11 +35,10 @@ pub struct Splicer<'a> {
 impl<'a> Splicer<'a> {
     pub fn new(text: &'a str, roots: &[Node]) -> Self {
         let line_break = ["\r\n", "\n", "\r"].into_iter().find(|end| text.contains(end)).unwrap_or("\n");
-        let mut splicer = Self { text, line_break, indents: Indents { map: 2, list: 2 } };
-        let first = |of_list: bool| roots.iter().find_map(|root| splicer.first_indent(root, of_list));
+        let layout = Layout(text);
+        let first = |of_list: bool| roots.iter().find_map(|root| layout.first_indent(root, of_list));
         let map = first(false).filter(|indent| *indent > 0).unwrap_or(2);
-        splicer.indents = Indents { map, list: first(true).unwrap_or(map) };
-        splicer
+        Self { layout, line_break, indents: Indents { map, list: first(true).unwrap_or(map) } }
     }
 
     pub fn replace(&self, place: Place<'_>, value: &Value) -> Vec<Splice> {
@@ -58,16 +58,16 @@ impl<'a> Splicer<'a> {
 
     pub fn add(&self, place: Place<'_>, key: &str, value: &Value) -> Vec<Splice> {
         let Kind::Map { entries, flow } = &place.node.kind else { return Vec::new() };
-        let entry = emit::flow_entry(key, value, self.is_json());
+        let entry = emit::flow_entry(key, value, self.layout.is_json());
         let (Some((first, _)), Some((last_key, last))) = (entries.first(), entries.last()) else {
             return self.first_in_flow(place, &Value::from_iter([(key, value.clone())]), entry);
         };
-        let end = self.end_of_entry(last_key, last);
+        let end = self.layout.end_of_entry(last_key, last);
         if *flow {
             return vec![self.next_in_flow(place.node, first, end, &entry)];
         }
-        let start = self.start_of_key(first);
-        let (column, lines) = (self.column(start), emit::block_entry(key, value, self.indents));
+        let start = self.layout.start_of_key(first);
+        let (column, lines) = (self.layout.column(start), emit::block_entry(key, value, self.indents));
         let next_line = format!("{}{:column$}", self.line_break, "");
         // Before the first key is the one place that no block scalar can claim.
         vec![
@@ -78,37 +78,37 @@ impl<'a> Splicer<'a> {
 
     pub fn append(&self, place: Place<'_>, value: &Value) -> Vec<Splice> {
         let Kind::List { items, flow } = &place.node.kind else { return Vec::new() };
-        let item = emit::flow(value, self.is_json());
+        let item = emit::flow(value, self.layout.is_json());
         let (Some(first), Some(last)) = (items.first(), items.last()) else {
             return self.first_in_flow(place, &Value::from_iter([value.clone()]), item);
         };
         if *flow {
-            return vec![self.next_in_flow(place.node, first, self.end(last), &item)];
+            return vec![self.next_in_flow(place.node, first, self.layout.end(last), &item)];
         }
-        let Some(dash) = self.dash_before(first) else { return Vec::new() };
-        let after_dash = self.slice(dash + 1..self.line_end(dash));
+        let Some(dash) = self.layout.dash_before(first) else { return Vec::new() };
+        let after_dash = self.layout.slice(dash + 1..self.layout.line_end(dash));
         let gap = after_dash.find(|c: char| c != ' ').unwrap_or(1).max(1);
         let lines = match &last.kind {
             Kind::Map { flow: true, .. } => vec![format!("-{:gap$}{item}", "")],
             _ => emit::block_item(value, gap + 1, self.indents),
         };
-        vec![self.lines_after(self.end(last), self.column(dash), &lines)]
+        vec![self.lines_after(self.layout.end(last), self.layout.column(dash), &lines)]
     }
 
     pub fn remove(&self, map: &Node, name: &str) -> Vec<Splice> {
         let Kind::Map { entries, flow } = &map.kind else { return Vec::new() };
         let Some(index) = entries.iter().rposition(|(key, _)| key.name() == name) else { return Vec::new() };
         let Some((key, value)) = entries.get(index) else { return Vec::new() };
-        let (start, end) = (key.span.start, self.end_of_entry(key, value));
-        let line_start = self.line_start(start);
-        let above = self.slice(0..line_start);
+        let (start, end) = (key.span.start, self.layout.end_of_entry(key, value));
+        let line_start = self.layout.line_start(start);
+        let above = self.layout.slice(0..line_start);
         let above = ["\r\n", "\n", "\r"].iter().find_map(|end| above.strip_suffix(end)).map(str::len);
         let before = index.checked_sub(1).and_then(|before| entries.get(before));
         let ranges = [
             above
-                .filter(|_| !flow && self.slice(line_start..start).trim().is_empty())
-                .map(|above| above..self.line_end(end)),
-            before.map(|(key, value)| self.end_of_entry(key, value)..end),
+                .filter(|_| !flow && self.layout.slice(line_start..start).trim().is_empty())
+                .map(|above| above..self.layout.line_end(end)),
+            before.map(|(key, value)| self.layout.end_of_entry(key, value)..end),
             entries.get(index + 1).map(|(next, _)| start..next.span.start),
         ];
         ranges.into_iter().flatten().map(|range| Splice(range, String::new())).collect()
@@ -117,9 +117,9 @@ impl<'a> Splicer<'a> {
     /// Puts a value where there is nothing, `null`, `{}` or `[]`.
     fn fill(&self, place: Place<'_>, value: &Value) -> Vec<Splice> {
         let node = place.node;
-        let colon = place
-            .key
-            .and_then(|key| Some(key.span.end + self.slice(key.span.end..self.text.len()).find(':')? + 1));
+        let colon = place.key.and_then(|key| {
+            Some(key.span.end + self.layout.slice(key.span.end..self.layout.end_of_text()).find(':')? + 1)
+        });
         let is_inline = place.in_flow || !emit::is_block(value);
         match (place.key, colon) {
             (Some(_), Some(colon)) if is_inline && node.is_unwritten() => {
@@ -130,21 +130,22 @@ impl<'a> Splicer<'a> {
                 let start = if node.is_unwritten() {
                     colon
                 } else {
-                    self.slice(0..node.span.start).trim_end_matches([' ', '\t']).len()
+                    self.layout.slice(0..node.span.start).trim_end_matches([' ', '\t']).len()
                 };
                 let lines = emit::below_key(value, self.indents);
-                let Splice(at, below) = self.lines_after(end, self.column(self.start_of_key(key)), &lines);
+                let Splice(at, below) =
+                    self.lines_after(end, self.layout.column(self.layout.start_of_key(key)), &lines);
                 // A comment on the key's line stays there.
-                vec![Splice(start..at.end, format!("{}{below}", self.slice(end..at.end)))]
+                vec![Splice(start..at.end, format!("{}{below}", self.layout.slice(end..at.end)))]
             }
             (None, _) if !is_inline => {
                 let lines = emit::block(value, self.indents).join(self.line_break);
                 let on_own_lines = |at: usize| {
-                    let before = if self.line_start(at) == at { "" } else { self.line_break };
+                    let before = if self.layout.line_start(at) == at { "" } else { self.line_break };
                     Splice::insert(at, format!("{before}{lines}{}", self.line_break))
                 };
                 if node.is_unwritten() {
-                    vec![on_own_lines(self.text.len()), on_own_lines(node.span.start)]
+                    vec![on_own_lines(self.layout.end_of_text()), on_own_lines(node.span.start)]
                 } else {
                     vec![
                         Splice(node.span.clone(), lines.clone()),
@@ -171,7 +172,7 @@ impl<'a> Splicer<'a> {
             _ => text.into(),
         };
         let (before, after) = (spell(before), spell(after));
-        let found = self.slice(node.span.clone()).match_indices(&before).take(OCCURRENCES);
+        let found = self.layout.slice(node.span.clone()).match_indices(&before).take(OCCURRENCES);
         found
             .map(|(at, _)| node.span.start + at)
             .map(|at| Splice(at..at + before.len(), after.clone()))
@@ -181,14 +182,14 @@ impl<'a> Splicer<'a> {
     /// `whole` is the map or list that holds only the new part.
     fn first_in_flow(&self, place: Place<'_>, whole: &Value, part: String) -> Vec<Splice> {
         let inside = Splice::insert(place.node.span.start + 1, part);
-        let has_comment = self.slice(place.node.span.clone()).contains('#');
+        let has_comment = self.layout.slice(place.node.span.clone()).contains('#');
         let as_block = if place.in_flow || has_comment { Vec::new() } else { self.fill(place, whole) };
         as_block.into_iter().chain([inside]).collect()
     }
 
     fn next_in_flow(&self, holder: &Node, first: &Node, end: usize, part: &str) -> Splice {
-        let (start, column) = (first.span.start, self.column(first.span.start));
-        if self.line_start(start) > holder.span.start {
+        let (start, column) = (first.span.start, self.layout.column(first.span.start));
+        if self.layout.line_start(start) > holder.span.start {
             Splice::insert(end, format!(",{}{:column$}{part}", self.line_break, ""))
         } else {
             Splice::insert(end, format!(", {part}"))
@@ -197,92 +198,14 @@ impl<'a> Splicer<'a> {
 
     fn lines_after(&self, offset: usize, column: usize, lines: &[String]) -> Splice {
         let lines = lines.iter().map(|line| format!("{}{:column$}{line}", self.line_break, ""));
-        Splice::insert(self.line_end(offset), lines.collect())
+        Splice::insert(self.layout.line_end(offset), lines.collect())
     }
 
     fn inline(&self, value: &Value, in_flow: bool) -> String {
         if in_flow || emit::is_block(value) {
-            emit::flow(value, self.is_json())
+            emit::flow(value, self.layout.is_json())
         } else {
             emit::block(value, self.indents).concat()
         }
-    }
-
-    fn is_json(&self) -> bool {
-        self.text.trim_start().strip_prefix('{').is_some_and(|rest| rest.trim_start().starts_with('"'))
-    }
-
-    /// How far the first block map, or list, under a key stands in from that key.
-    fn first_indent(&self, node: &Node, of_list: bool) -> Option<usize> {
-        match &node.kind {
-            Kind::Map { entries, flow: false } => entries.iter().find_map(|(key, value)| {
-                let start = match &value.kind {
-                    Kind::Map { entries, flow: false } if !of_list => {
-                        entries.first().map(|(key, _)| key.span.start)
-                    }
-                    Kind::List { items, flow: false } if of_list => self.dash_before(items.first()?),
-                    _ => None,
-                };
-                let own = start.and_then(|start| self.column(start).checked_sub(self.column(key.span.start)));
-                own.or_else(|| self.first_indent(value, of_list))
-            }),
-            Kind::List { items, flow: false } => {
-                items.iter().find_map(|item| self.first_indent(item, of_list))
-            }
-            _ => None,
-        }
-    }
-
-    /// Where the last thing that is written of a node ends.
-    fn end(&self, node: &Node) -> usize {
-        let inner = match &node.kind {
-            Kind::Map { entries, flow: false } => {
-                entries.last().map(|(key, value)| self.end_of_entry(key, value))
-            }
-            Kind::List { items, flow: false } => items.last().map(|item| self.end(item)),
-            _ => None,
-        };
-        inner.unwrap_or_else(|| self.slice(0..node.span.end).trim_end().len())
-    }
-
-    fn end_of_entry(&self, key: &Node, value: &Node) -> usize {
-        let has_colon = self.slice(key.span.end..self.text.len()).starts_with(':');
-        if value.is_unwritten() { key.span.end + usize::from(has_colon) } else { self.end(value) }
-    }
-
-    /// With its anchor or tag, if it has one.
-    fn start_of_key(&self, key: &Node) -> usize {
-        let line_start = self.line_start(key.span.start);
-        let before = self.slice(line_start..key.span.start);
-        line_start + before.find(['&', '!']).unwrap_or(before.len())
-    }
-
-    fn dash_before(&self, item: &Node) -> Option<usize> {
-        let mut end = item.span.start;
-        loop {
-            let start = self.line_start(end);
-            let line = self.slice(start..end);
-            if line.trim_start().starts_with('-') {
-                return Some(start + line.len() - line.trim_start().len());
-            }
-            end = start.checked_sub(1)?;
-        }
-    }
-
-    fn slice(&self, range: Range<usize>) -> &'a str {
-        self.text.get(range).unwrap_or_default()
-    }
-
-    fn line_start(&self, offset: usize) -> usize {
-        self.slice(0..offset).rfind(['\n', '\r']).map_or(0, |end| end + 1)
-    }
-
-    /// Before its line break.
-    fn line_end(&self, offset: usize) -> usize {
-        self.slice(offset..self.text.len()).find(['\n', '\r']).map_or(self.text.len(), |end| offset + end)
-    }
-
-    fn column(&self, offset: usize) -> usize {
-        offset - self.line_start(offset)
     }
 }

@@ -1,5 +1,7 @@
 //! Has a version landed? Only Argo CD's status is evidence, never landfall's own write.
 
+mod drift;
+mod operation;
 mod parent;
 mod rendered;
 
@@ -7,7 +9,7 @@ use std::cmp::Ordering;
 
 use jiff::Timestamp;
 
-use super::application::{Drifted, Operation, Phase};
+use super::application::{Operation, Phase};
 use super::source::Sources;
 use super::{Application, Slot};
 use crate::api::{Finding, Reason, Rendered};
@@ -120,14 +122,6 @@ impl Rollout<'_> {
             || (sources.same_locations(spec) && self.slot.read_in(sources) == self.slot.read_in(spec))
     }
 
-    fn is_carried_by(&self, operation: &Operation) -> bool {
-        let has_commit = self
-            .git
-            .filter(|git| git.parent.is_none())
-            .is_none_or(|git| git.synced.unwrap_or_else(|| operation.current_revision && self.is_compared()));
-        has_commit && self.is_in(&operation.sources)
-    }
-
     fn comparison(&self) -> Option<Finding> {
         let (name, desired) = (&self.app.name, self.desired);
         // A failed render or hydration names no commit, so one from git counts whatever the revision.
@@ -162,88 +156,6 @@ impl Rollout<'_> {
                 ),
             ),
             false => cannot_compare(self.app, error),
-        })
-    }
-
-    fn operation(&self, sync: Option<&Operation>) -> Option<Finding> {
-        let (app, desired) = (self.app, self.desired);
-        let last = app.operation.as_ref()?;
-        let (reason, message) = match (last.phase, sync) {
-            (Phase::Running, None) if last.retrying => (
-                Reason::AwaitingSync,
-                format!(
-                    "{desired} waits for an earlier sync of Application {}, which has failed and which Argo CD is retrying; terminate that sync",
-                    app.name
-                ),
-            ),
-            (Phase::Running, None) => (
-                Reason::AwaitingSync,
-                format!(
-                    "{desired} waits for an earlier sync of Application {} to end; terminate that one if it is stuck",
-                    app.name
-                ),
-            ),
-            (Phase::Running, Some(_)) if last.message.contains("sync window") => {
-                (Reason::AwaitingSync, format!("the sync of {desired} waits for a sync window to open"))
-            }
-            (Phase::Running, Some(_)) if last.retrying => (
-                Reason::RollingOut,
-                format!(
-                    "the sync of {desired} failed and Argo CD is retrying it. Argo CD says: {}",
-                    last.message
-                ),
-            ),
-            (Phase::Running, Some(_)) => (Reason::RollingOut, format!("Argo CD is syncing {desired}")),
-            // With a new revision to try, auto-sync is about to start again.
-            (Phase::Failed, Some(_)) if last.current_revision || !app.auto_sync || app.synced => (
-                Reason::SyncFailed,
-                format!(
-                    "the sync of {desired} failed; mend the cause and sync Application {} again, or push a newer version. Argo CD says: {}",
-                    app.name, last.message
-                ),
-            ),
-            (Phase::Succeeded, Some(_)) if last.assessed == Ordering::Less => return Some(self.unassessed()),
-            _ => return None,
-        };
-        Some(Finding::new(reason, message))
-    }
-
-    fn unassessed(&self) -> Finding {
-        Finding::new(
-            Reason::RollingOut,
-            format!("{} is synced; Argo CD has yet to assess its health", self.desired),
-        )
-    }
-
-    fn drift(&self, sync: Option<&Operation>) -> Option<Finding> {
-        let app = self.app;
-        let applied = sync.is_some_and(|sync| sync.phase == Phase::Succeeded && !sync.partial);
-        let matters = |resource: &&Drifted| match role(resource) {
-            Role::Workload => true,
-            Role::Unknown => !(applied && self.is_live()),
-            Role::Inert => !(applied || self.is_live()),
-            Role::Obsolete => false,
-        };
-        let what = match app.drifted.iter().find(matters) {
-            Some(Drifted { kind, name, .. }) => format!("{kind} {name}"),
-            None if !app.synced && app.drifted.is_empty() => format!("Application {}", app.name),
-            None => return None,
-        };
-        let differs = format!("{} waits for a sync: {what} is OutOfSync", self.desired);
-        let attempted = sync.filter(|sync| sync.current_revision && sync.sources == app.sources);
-        Some(match () {
-            () if applied && attempted.is_some_and(|sync| sync.assessed == Ordering::Equal) => {
-                self.unassessed()
-            }
-            () if !app.auto_sync => Finding::new(
-                Reason::AwaitingManualSync,
-                format!("{differs} and auto-sync is off; sync Application {}", app.name),
-            ),
-            () if attempted.is_some() && !app.self_heal => Finding::new(
-                Reason::AwaitingManualSync,
-                format!("{differs} after its sync and selfHeal is off; sync Application {}", app.name),
-            ),
-            () => Finding::new(Reason::AwaitingSync, differs),
         })
     }
 
@@ -302,28 +214,5 @@ impl Rollout<'_> {
                 ),
             },
         }
-    }
-}
-
-enum Role {
-    /// It runs Pods, so it must be in sync.
-    Workload,
-    /// It runs nothing, though it could carry an image's name to something that does.
-    Inert,
-    /// A custom resource, which could be either.
-    Unknown,
-    /// It is no longer in the manifests, and waits to be pruned.
-    Obsolete,
-}
-
-fn role(resource: &Drifted) -> Role {
-    match (resource.group.as_str(), resource.kind.as_str()) {
-        _ if resource.obsolete => Role::Obsolete,
-        ("apps" | "batch", _) | ("", "Pod" | "ReplicationController") | ("argoproj.io", "Rollout") => {
-            Role::Workload
-        }
-        ("" | "autoscaling" | "policy", _) => Role::Inert,
-        (group, _) if group.ends_with(".k8s.io") => Role::Inert,
-        _ => Role::Unknown,
     }
 }

@@ -1,0 +1,120 @@
+//! What a write changes beside its own image: other images, and other fields.
+
+use serde_json::Value;
+
+use super::{Comparison, Expected, Write, validity};
+use crate::api::{Finding, Reason};
+use crate::image::{Repository, Version};
+use crate::render::difference::Difference;
+use crate::render::images::{Mention, listed};
+
+impl Comparison<'_> {
+    pub(super) fn other_images(&self, expected: &[Expected<'_>]) -> Result<(), Finding> {
+        let Some(Expected { write: (_, first), .. }) = expected.first() else { return Ok(()) };
+        let what = first.describe();
+        let is_new = |name: &Repository| self.new.iter().any(|new| new.is_of(std::slice::from_ref(name)));
+        for (expected, old) in
+            expected.iter().flat_map(|expected| self.gone.iter().map(move |old| (expected, old)))
+        {
+            let (repository, name) =
+                (&expected.write.0.repository, old.reference.as_ref().map(|old| &old.repository));
+            let entry = expected.write.1.slot.kustomize_name();
+            if let Some((entry, mirror)) = entry.zip(name.filter(|name| {
+                *name != repository && expected.names.contains(name) && !is_new(name) && is_new(repository)
+            })) {
+                return Err(Finding::new(
+                    Reason::TouchesOtherFields,
+                    format!(
+                        "{what} would rename {mirror} to {repository}; to keep that name, add {entry}={} to kustomize.images of the Application",
+                        old.text
+                    ),
+                ));
+            }
+        }
+
+        // An image that goes with its whole container is a lost field.
+        let has_loss = self.differences.iter().any(Difference::is_loss);
+        let moved = self
+            .gone
+            .iter()
+            .filter(|old| !has_loss && !expected.iter().any(|expected| expected.may_replace(old)));
+        let added = self.new.iter().filter(|new| {
+            new.reference.is_some() && !expected.iter().any(|expected| new.is_of(&expected.names))
+        });
+        let Some(other) = moved.chain(added).next() else { return Ok(()) };
+        Err(Finding::new(
+            Reason::TouchesOtherImages,
+            format!(
+                "{what} would also change {} in {}; correct target, or give that image a setting of its own",
+                other.text, other.object
+            ),
+        ))
+    }
+
+    pub(super) fn other_fields(&self, writes: &[Write<'_>]) -> Result<(), Finding> {
+        let Some((_, first)) = writes.first() else { return Ok(()) };
+        let what = first.describe();
+        let lost: Vec<String> = self
+            .differences
+            .iter()
+            .filter(|difference| difference.is_loss())
+            .map(Difference::place)
+            .collect();
+        if !lost.is_empty() {
+            let lost = listed(lost.iter().map(String::as_str));
+            let message = format!(
+                "{what} would remove {lost}; correct target or the source, or set the version by hand if that is meant"
+            );
+            return Err(Finding::new(Reason::TouchesOtherFields, message));
+        }
+        if let Some((difference, why)) =
+            self.differences.iter().find_map(|difference| Some((difference, validity::fault(difference)?)))
+        {
+            let is_helm = first
+                .slot
+                .target()
+                .helm
+                .as_ref()
+                .is_some_and(|helm| helm.digest.is_none() && helm.image.is_none());
+            let remedy = match difference.after {
+                Some(Value::String(_)) if is_helm && first.version.digest().is_some() => {
+                    "set target.helm.digest to the chart's key for the digest, so that the tag stays plain"
+                }
+                Some(Value::String(_)) => "make the source shorten and clean it there, or exclude such tags",
+                _ => "quote it in the template",
+            };
+            return Err(Finding::new(
+                Reason::RenderFailed,
+                format!("{what} would make {} {why}; {remedy}", difference.place()),
+            ));
+        }
+        let is_explained = |difference: &&Difference| {
+            writes.iter().any(|(_, trial)| validity::follows_from(difference, &trial.version))
+        };
+        match self
+            .differences
+            .iter()
+            .find(|difference| writes.iter().any(|(_, trial)| trial.is_strict) && !is_explained(difference))
+        {
+            Some(other) => Err(Finding::new(
+                Reason::TouchesOtherFields,
+                format!("{what} would also change {}", other.place()),
+            )),
+            None => Ok(()),
+        }
+    }
+}
+
+impl Expected<'_> {
+    fn may_replace(&self, old: &Mention) -> bool {
+        let target = self.write.1.slot.target();
+        let is_entry = self.write.1.slot.kustomize_name() == Some(Version::split_off(&old.text).0);
+        // A target that names the repository's place asks for whatever stands there to be replaced.
+        let sets_name =
+            target.helm.as_ref().is_some_and(|helm| helm.image.is_some() || helm.repository.is_some());
+        let is_own = old.is_of(&self.names) && !self.places.of_other_aliases.contains(&old);
+        is_own
+            || (!old.is_of(&self.names)
+                && (is_entry || old.reference.is_none() || (sets_name && self.places.own.is_empty())))
+    }
+}
