@@ -36,7 +36,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 
 pub use events::{Event, events};
 pub(crate) use membership::is_one_group;
-pub use proof::discovery::as_last_planned;
+pub(crate) use proof::discovery::as_last_planned;
 
 use crate::api::{
     Finding, GitDefaults, ImageStatus, ImageUpdatePolicy, PolicyStatus, RETRY_ANNOTATION, Reason,

@@ -2,8 +2,7 @@
 
 use serde_json::Value;
 
-use super::Manifests;
-use super::manifests::{identity, title};
+use super::manifests::{Manifests, identity, title};
 use crate::argocd::json::text;
 
 #[derive(Debug)]

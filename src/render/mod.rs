@@ -22,9 +22,7 @@ mod study;
 mod supplier;
 mod workshop;
 
-pub use discovery::{rehearse, search};
-pub use images::Mention;
-pub use manifests::Manifests;
-pub use prover::Prover;
-pub use study::{Render, Study};
-pub use workshop::Workshop;
+pub(crate) use discovery::{rehearse, search};
+pub(crate) use prover::Prover;
+pub(crate) use study::Study;
+pub(crate) use workshop::Workshop;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use tokio::time::Instant;
 
-use super::Manifests;
+use super::manifests::Manifests;
 use super::process::Failure;
 use super::workshop::{Turn, Workshop};
 use crate::api::{Finding, Reason};

@@ -96,7 +96,7 @@ fn last_end(windows: &[Recurrence], time: Timestamp) -> Option<Timestamp> {
 }
 
 /// A duration as Go writes it. The error names `field`.
-pub fn duration(field: &str, text: &str) -> Result<SignedDuration, String> {
+pub(crate) fn duration(field: &str, text: &str) -> Result<SignedDuration, String> {
     let parsed: Option<kube::core::Duration> =
         text.parse().ok().filter(|d: &kube::core::Duration| !d.is_negative());
     parsed

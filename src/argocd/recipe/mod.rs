@@ -20,7 +20,7 @@ use serde_json::{Value, json};
 use sha2::{Digest as _, Sha256};
 
 pub use blueprint::Blueprint;
-pub use helm::VALUES_KIND;
+pub(crate) use helm::VALUES_KIND;
 pub use supply::{Installation, Origin, Shelf, Supply, Unprepared};
 
 use super::Slot;
@@ -110,7 +110,7 @@ struct Draft<'a> {
     about: About,
 }
 
-pub fn prepare(
+pub(crate) fn prepare(
     blueprint: &Blueprint,
     index: usize,
     shelf: &Shelf,

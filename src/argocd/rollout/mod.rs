@@ -55,7 +55,7 @@ pub struct Progress {
     pub refresh_after: Option<Timestamp>,
 }
 
-pub fn cannot_compare(app: &Application, error: &str) -> Finding {
+pub(crate) fn cannot_compare(app: &Application, error: &str) -> Finding {
     Finding::new(
         Reason::ApplicationInvalid,
         format!(
