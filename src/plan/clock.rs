@@ -1,4 +1,4 @@
-//! What depends on time: when to plan again, a rollout's deadline, and when to ask Argo CD for a new assessment.
+//! What depends on time: when to plan again, a rollout's deadline, and when to ask Argo CD to look again.
 
 use jiff::{SignedDuration, Timestamp};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;

@@ -1,4 +1,4 @@
-//! While the registry, git or a render has yet to answer, as after a restart, an image stands on its stored status.
+//! Until the registry, git or a render has answered, as after a restart, an image stands on its stored status.
 
 use super::Context;
 use super::decision::Decision;

@@ -1,4 +1,4 @@
-//! The ways in which a source names what is elsewhere: a file by its URL, or a folder in another git repository.
+//! How a source names what is elsewhere: a file by its URL, or a folder in another git repository.
 
 use super::Origin;
 
