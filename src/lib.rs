@@ -11,6 +11,7 @@ pub mod config;
 pub mod controller;
 mod git;
 pub mod image;
+pub mod migrate;
 mod net;
 pub mod plan;
 pub mod registry;

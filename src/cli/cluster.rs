@@ -13,7 +13,7 @@ use crate::controller::{argo_resource, to_json};
 pub struct Place {
     /// The namespace [default: that of the context].
     #[arg(short, long, env = "LANDFALL_NAMESPACE")]
-    namespace: Option<String>,
+    pub namespace: Option<String>,
 
     /// The context of the kubeconfig [default: the current one].
     #[arg(long, env = "LANDFALL_CONTEXT")]

@@ -6,6 +6,7 @@ mod crd;
 mod explain;
 mod init;
 mod listen;
+mod migrate;
 mod output;
 mod render;
 mod renderer;
@@ -31,6 +32,8 @@ pub enum Command {
     Explain(explain::Arguments),
     /// Wait until a version has landed, and fail as soon as it is clear that it will not.
     Wait(wait::Arguments),
+    /// Print the policies and chart values that take the place of argocd-image-updater's configuration.
+    Migrate(migrate::Arguments),
     /// Rank a repository's tags as a policy would, with your Docker login, and say why each loser lost.
     Tags(tags::Arguments),
     /// Print an Application's manifests, as landfall renders them for a proof.
@@ -50,6 +53,7 @@ impl Command {
             Self::Wait(arguments) => return wait::execute(arguments),
             Self::Run(arguments) => run::execute(*arguments),
             Self::Init(arguments) => init::execute(arguments),
+            Self::Migrate(arguments) => migrate::execute(arguments),
             Self::Tags(arguments) => tags::execute(arguments),
             Self::Render(arguments) => render::execute(arguments),
             Self::Crd(arguments) => crd::execute(arguments),

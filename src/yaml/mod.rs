@@ -42,6 +42,11 @@ pub fn flow(value: &Value) -> String {
     emit::flow(value, false)
 }
 
+/// A value as a document in block style.
+pub fn block(value: &Value) -> String {
+    emit::block(value, emit::Indents { map: 2, list: 2 }).into_iter().map(|line| line + "\n").collect()
+}
+
 pub struct File {
     encoding: Encoding,
     text: String,

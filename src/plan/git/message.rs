@@ -90,7 +90,7 @@ fn subject(Names { application, .. }: &Names, updates: &[Update]) -> String {
 }
 
 fn render(template: &str, names: &Names, changes: &[Update]) -> Result<String, String> {
-    match template::render(template, Serde(Variables { names, changes })) {
+    match template::render(template, Serde(Variables { names, changes }), changes.len()) {
         Ok(text) if text.len() > BYTES => Err(format!("makes a message of over {BYTES} bytes; shorten it")),
         Ok(text) => Ok(text.replace('\0', "").trim().into()),
         Err(error) => Err(format!(

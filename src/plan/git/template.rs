@@ -9,8 +9,9 @@ use std::sync::LazyLock;
 use minijinja::{Environment, UndefinedBehavior, Value};
 use regex::Regex;
 
-/// One unit pays for an instruction, or for 64 bytes.
-const FUEL: u64 = 100_000;
+/// For each change, and once more. One unit pays for an instruction, or for 64 bytes. A search in a long text
+/// is one instruction, so the time that a template can take grows with the square of its fuel.
+const FUEL: u64 = 1_000;
 const TOKENS: usize = 500;
 
 /// None of them repeats an item.
@@ -20,7 +21,7 @@ const FILTERS: &str = "abs, bool, capitalize, count, d, default, e, escape, firs
 
 const STRING: &str = r#"'(?:[^'\\]|\\.)*(?:'|\\?\z)|"(?:[^"\\]|\\.)*(?:"|\\?\z)"#;
 
-pub fn render(template: &str, variables: impl Into<Value>) -> Result<String, String> {
+pub fn render(template: &str, variables: impl Into<Value>, changes: usize) -> Result<String, String> {
     let tags = tags(template);
     if tags.iter().map(Vec::len).sum::<usize>() > TOKENS {
         return Err(format!("its tags hold over {TOKENS} words and signs"));
@@ -31,7 +32,7 @@ pub fn render(template: &str, variables: impl Into<Value>) -> Result<String, Str
     let functions: Vec<String> = environment.globals().map(|(name, _)| name.into()).collect();
     functions.iter().for_each(|name| environment.remove_global(name));
     environment.set_undefined_behavior(UndefinedBehavior::Strict);
-    environment.set_fuel(Some(FUEL));
+    environment.set_fuel(Some(FUEL.saturating_mul(changes as u64 + 1)));
     environment.render_str(template, variables).map_err(|error| error.to_string())
 }
 

@@ -1,0 +1,2852 @@
+---
+# Source: landfall/templates/deployment.yaml
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: "landfall"
+  namespace: "argocd"
+  labels:
+    app.kubernetes.io/name: landfall
+    app.kubernetes.io/instance: "landfall"
+    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/managed-by: "Helm"
+spec:
+  # Unlike minAvailable, this never keeps the node of a single replica from being drained.
+  maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels:
+      app.kubernetes.io/instance: landfall
+      app.kubernetes.io/name: landfall
+
+---
+# Source: landfall/templates/serviceaccount.yaml
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: "landfall"
+  namespace: "argocd"
+  labels:
+    app.kubernetes.io/name: landfall
+    app.kubernetes.io/instance: "landfall"
+    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/managed-by: "Helm"
+
+---
+# Source: landfall/templates/configmap.yaml
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: "landfall"
+  namespace: "argocd"
+  labels:
+    app.kubernetes.io/name: landfall
+    app.kubernetes.io/instance: "landfall"
+    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/managed-by: "Helm"
+data:
+  config.yaml: |
+    allowedRegistries: []
+    registries: []
+
+---
+# Source: landfall/templates/crds.yaml
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    helm.sh/resource-policy: keep
+  labels:
+    app.kubernetes.io/instance: landfall
+    app.kubernetes.io/managed-by: Helm
+    app.kubernetes.io/name: landfall
+    app.kubernetes.io/version: 0.1.0
+  name: imageupdatepolicies.landfall.dev
+spec:
+  group: landfall.dev
+  names:
+    kind: ImageUpdatePolicy
+    plural: imageupdatepolicies
+    shortNames:
+    - iup
+    singular: imageupdatepolicy
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.applicationRef.name
+      name: Application
+      type: string
+    - jsonPath: .status.applied
+      name: Applied
+      type: string
+    - jsonPath: .status.state
+      name: State
+      type: string
+    - jsonPath: .status.reason
+      name: Reason
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.message
+      name: Message
+      priority: 1
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: Keeps the container images of one Argo CD Application up to date,
+          and reports whether each update has landed.
+        properties:
+          spec:
+            description: Which Application to keep up to date, and which of its images.
+            properties:
+              applicationRef:
+                description: The Argo CD Application to update, in the policy's own
+                  namespace.
+                properties:
+                  name:
+                    description: The object's name. It is always in the policy's own
+                      namespace.
+                    maxLength: 253
+                    type: string
+                    x-kubernetes-validations:
+                    - message: 'must be one object''s name in the policy''s namespace:
+                        lower-case letters, digits, ''-'' and ''.'', with no namespace
+                        and no pattern'
+                      rule: self.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
+                required:
+                - name
+                type: object
+              dryRun:
+                description: Look and report what would be written, but never write.
+                type: boolean
+              images:
+                description: The images to keep up to date, each under an alias of
+                  its own.
+                items:
+                  description: 'One image: where it comes from, which version to choose,
+                    and where to write it.'
+                  properties:
+                    alias:
+                      description: A name for this image, unique in the policy. The
+                        status uses it.
+                      maxLength: 63
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must start with a letter or digit, and hold only
+                          letters, digits, '-', '.' and '_'
+                        rule: self.matches('^[A-Za-z0-9][-A-Za-z0-9._]*$')
+                    group:
+                      description: Images with the same group move in one write, to
+                        the best version that all of them have.
+                      maxLength: 63
+                      nullable: true
+                      pattern: ^[A-Za-z0-9][-A-Za-z0-9._]*$
+                      type: string
+                    pin:
+                      description: |-
+                        Hold the image, and its group, at this tag or tag@digest. It may be an older one, or one that select
+                        rules out.
+                      maxLength: 264
+                      nullable: true
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be one tag, such as 1.4.2, or tag@sha256:…,
+                          with no repository
+                        rule: self.matches('^[A-Za-z0-9_][-A-Za-z0-9._]*(@sha(256|512):[0-9a-f]+)?$')
+                    pinDigest:
+                      description: Write tag@digest instead of the tag alone, and
+                        follow the tag if it is pushed again.
+                      type: boolean
+                    pullSecretRef:
+                      description: |-
+                        A Secret with the registry's login: .dockerconfigjson, .dockercfg, or the keys username,
+                        password and url. Without it the registry is read anonymously.
+                      nullable: true
+                      properties:
+                        name:
+                          description: The object's name. It is always in the policy's
+                            own namespace.
+                          maxLength: 253
+                          type: string
+                          x-kubernetes-validations:
+                          - message: 'must be one object''s name in the policy''s
+                              namespace: lower-case letters, digits, ''-'' and ''.'',
+                              with no namespace and no pattern'
+                            rule: self.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
+                      required:
+                      - name
+                      type: object
+                    repository:
+                      description: The image without tag or digest, such as registry.example.com:5000/shop/api
+                        or nginx.
+                      maxLength: 255
+                      minLength: 1
+                      type: string
+                      x-kubernetes-validations:
+                      - message: 'must be an image name, not a URL: remove the scheme'
+                        rule: '!self.contains(''://'')'
+                      - message: 'must have no tag and no digest: choose the version
+                          with select.range or select.tag'
+                        rule: '!self.contains(''@'') && !self.matches('':[^/]*$'')'
+                    select:
+                      default:
+                        strategy: Semver
+                      description: How to choose the version. By default, the highest
+                        semantic version that is no pre-release.
+                      properties:
+                        allowDowngrade:
+                          description: Write the best version even when it ranks below
+                            the current one.
+                          type: boolean
+                        exclude:
+                          description: Globs, such as *-debug, for tags that are never
+                            chosen.
+                          items:
+                            maxLength: 256
+                            minLength: 1
+                            type: string
+                          maxItems: 100
+                          type: array
+                        include:
+                          description: |-
+                            A regular expression that a tag must match; anchor it with ^ and $. A capture named key is what
+                            gets compared, as in ^(?<key>.+)-alpine$.
+                          maxLength: 1024
+                          minLength: 1
+                          nullable: true
+                          type: string
+                        minAge:
+                          description: |-
+                            Take a version only once it is this old, such as 30m or 72h. Age counts from its build time or,
+                            where it has none, from when landfall first saw it.
+                          maxLength: 32
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a duration of at least 1s in the units
+                              h, m and s, such as 30s, 2m or 1h30m
+                            rule: self.matches('^([0-9]{1,6}([.][0-9]{1,3})?(ms|s|m|h))+$')
+                              && duration(self) >= duration('1s')
+                        platforms:
+                          description: Platforms, such as linux/arm64 or linux/arm/v7.
+                            A tag is chosen only if it has all of them.
+                          items:
+                            maxLength: 64
+                            pattern: ^[a-z0-9]+/[a-z0-9_]+(/[a-z0-9.]+)?$
+                            type: string
+                          maxItems: 16
+                          type: array
+                        range:
+                          description: |-
+                            For Semver: the allowed versions, as in Helm: 1.x, ~1.2, ^0.2, ">=1.2 <2", "1.2 - 1.4",
+                            "1.x || 2.x". A pre-release matches only where the range names one, as in 1.x-0.
+                          maxLength: 256
+                          minLength: 1
+                          nullable: true
+                          type: string
+                        strategy:
+                          default: Semver
+                          description: |-
+                            Semver takes the highest version in range. Natural takes the last tag with runs of digits
+                            compared as numbers, and Alphabetical the last in byte order; both need include. NewestBuild
+                            takes the latest creation time. Digest follows the digest of one tag.
+                          enum:
+                          - Semver
+                          - Natural
+                          - Alphabetical
+                          - NewestBuild
+                          - Digest
+                          type: string
+                        tag:
+                          description: 'For Digest: the tag to follow.'
+                          maxLength: 128
+                          nullable: true
+                          type: string
+                          x-kubernetes-validations:
+                          - message: 'must be one tag, such as prod: letters, digits,
+                              ''-'', ''.'' and ''_'''
+                            rule: self.matches('^[A-Za-z0-9_][-A-Za-z0-9._]*$')
+                      type: object
+                      x-kubernetes-validations:
+                      - message: 'strategy Digest follows one tag: set tag'
+                        rule: self.strategy != 'Digest' || has(self.tag)
+                      - message: 'tag works only with strategy Digest: set that strategy,
+                          or use range or include'
+                        rule: self.strategy == 'Digest' || !has(self.tag)
+                      - message: 'range works only with strategy Semver: remove it,
+                          or use include'
+                        rule: self.strategy == 'Semver' || !has(self.range)
+                      - message: 'strategies Natural and Alphabetical rank any text:
+                          set include to say which tags are releases'
+                        rule: '!(self.strategy in [''Natural'', ''Alphabetical''])
+                          || has(self.include)'
+                      - message: 'strategy Digest follows one tag: remove include
+                          and exclude'
+                        rule: self.strategy != 'Digest' || !(has(self.include) ||
+                          has(self.exclude))
+                    target:
+                      description: Where in the Application the version is written.
+                        By default, a render finds it.
+                      nullable: true
+                      properties:
+                        file:
+                          description: 'For writeBack.method Git: this image''s file,
+                            in place of writeBack.git.path.'
+                          maxLength: 1024
+                          minLength: 1
+                          nullable: true
+                          type: string
+                        helm:
+                          description: 'For a Helm source: the value keys to set,
+                            written as for helm --set.'
+                          nullable: true
+                          properties:
+                            digest:
+                              description: The key of the digest, for a chart that
+                                has one. Naming it implies pinDigest.
+                              maxLength: 256
+                              minLength: 1
+                              nullable: true
+                              type: string
+                            image:
+                              description: The key of the whole reference, for a chart
+                                with a single image value.
+                              maxLength: 256
+                              minLength: 1
+                              nullable: true
+                              type: string
+                            repository:
+                              description: The key of the repository. It is written
+                                only if the Application uses another repository.
+                              maxLength: 256
+                              minLength: 1
+                              nullable: true
+                              type: string
+                            tag:
+                              description: The key of the tag, such as image.tag.
+                                It gets tag@digest if a digest is written and has
+                                no key.
+                              maxLength: 256
+                              minLength: 1
+                              nullable: true
+                              type: string
+                          type: object
+                        kustomize:
+                          description: 'For a Kustomize source: the image to set.'
+                          nullable: true
+                          properties:
+                            name:
+                              description: The image's name exactly as the manifests
+                                spell it. By default, the repository.
+                              maxLength: 255
+                              minLength: 1
+                              nullable: true
+                              type: string
+                          type: object
+                        plugin:
+                          description: 'For a plugin source: the names in plugin.env
+                            to set.'
+                          nullable: true
+                          properties:
+                            image:
+                              description: The variable for the whole reference.
+                              maxLength: 256
+                              minLength: 1
+                              nullable: true
+                              type: string
+                            repository:
+                              description: The variable for the repository. It is
+                                written only if the Application uses another repository.
+                              maxLength: 256
+                              minLength: 1
+                              nullable: true
+                              type: string
+                            tag:
+                              description: The variable for the tag. The plugin receives
+                                it with the prefix ARGOCD_ENV_.
+                              maxLength: 256
+                              minLength: 1
+                              nullable: true
+                              type: string
+                          type: object
+                        source:
+                          description: |-
+                            The name of an entry of spec.sources, or its index from 0. Needed only where several sources
+                            could take the image.
+                          nullable: true
+                          x-kubernetes-int-or-string: true
+                      type: object
+                    verify:
+                      description: Write only a version that is signed. It implies
+                        pinDigest, so that what was verified is what runs.
+                      nullable: true
+                      properties:
+                        cosign:
+                          description: A signature that cosign has made with a key.
+                          properties:
+                            secretRef:
+                              description: A Secret with the public key under cosign.pub.
+                                With several keys there, one signature is enough.
+                              properties:
+                                name:
+                                  description: The object's name. It is always in
+                                    the policy's own namespace.
+                                  maxLength: 253
+                                  type: string
+                                  x-kubernetes-validations:
+                                  - message: 'must be one object''s name in the policy''s
+                                      namespace: lower-case letters, digits, ''-''
+                                      and ''.'', with no namespace and no pattern'
+                                    rule: self.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
+                              required:
+                              - name
+                              type: object
+                          required:
+                          - secretRef
+                          type: object
+                      required:
+                      - cosign
+                      type: object
+                  required:
+                  - alias
+                  - repository
+                  type: object
+                  x-kubernetes-validations:
+                  - message: 'target takes one of helm, kustomize and plugin: remove
+                      the others'
+                    rule: '!has(self.target) || [has(self.target.helm), has(self.target.kustomize),
+                      has(self.target.plugin)].filter(x, x).size() <= 1'
+                  - message: target.helm needs tag (the key of the tag) or image (the
+                      key of the whole reference); digest alone works only with strategy
+                      Digest
+                    rule: '!has(self.target) || !has(self.target.helm) || has(self.target.helm.tag)
+                      || has(self.target.helm.image) || (has(self.target.helm.digest)
+                      && has(self.select) && self.select.strategy == ''Digest'')'
+                  - message: 'target.helm.image holds the whole reference: remove
+                      tag, repository and digest, or remove image'
+                    rule: '!has(self.target) || !has(self.target.helm) || !has(self.target.helm.image)
+                      || !(has(self.target.helm.tag) || has(self.target.helm.repository)
+                      || has(self.target.helm.digest))'
+                  - message: target.plugin needs either tag (with repository, if you
+                      like) or image alone
+                    rule: '!has(self.target) || !has(self.target.plugin) || (has(self.target.plugin.image)
+                      ? !has(self.target.plugin.tag) && !has(self.target.plugin.repository)
+                      : has(self.target.plugin.tag))'
+                  - message: 'a group moves to a version that all its images have,
+                      and strategy Digest has none: remove group'
+                    rule: '!has(self.group) || !has(self.select) || self.select.strategy
+                      != ''Digest'''
+                maxItems: 100
+                minItems: 1
+                type: array
+                x-kubernetes-list-map-keys:
+                - alias
+                x-kubernetes-list-type: map
+              interval:
+                default: 2m
+                description: How often to list the registry, such as 30s, 2m or 1h30m.
+                  At least 1s.
+                maxLength: 32
+                type: string
+                x-kubernetes-validations:
+                - message: must be a duration of at least 1s in the units h, m and
+                    s, such as 30s, 2m or 1h30m
+                  rule: self.matches('^([0-9]{1,6}([.][0-9]{1,3})?(ms|s|m|h))+$')
+                    && duration(self) >= duration('1s')
+              preflight:
+                default: Auto
+                description: |-
+                  Whether to render the source before a write, and stop one that would not work. Where it cannot be
+                  rendered, Auto writes with a warning and Required does not write. Disabled renders nothing.
+                enum:
+                - Auto
+                - Required
+                - Disabled
+                type: string
+              rollback:
+                default: Never
+                description: |-
+                  OnFailure writes the last healthy version back when a new one ends Degraded, SyncFailed or TimedOut,
+                  and does not take that one again.
+                enum:
+                - Never
+                - OnFailure
+                type: string
+              rolloutTimeout:
+                default: 15m
+                description: |-
+                  How long a rollout may take, from the start of its sync, until it is TimedOut. Waiting for a
+                  person, a sync window or a paused rollout does not count.
+                maxLength: 32
+                type: string
+                x-kubernetes-validations:
+                - message: must be a duration of at least 1s in the units h, m and
+                    s, such as 30s, 2m or 1h30m
+                  rule: self.matches('^([0-9]{1,6}([.][0-9]{1,3})?(ms|s|m|h))+$')
+                    && duration(self) >= duration('1s')
+              suspend:
+                description: Stop looking at registries and stop writing. What was
+                  written stays.
+                type: boolean
+              windows:
+                description: When updates may be written. By default, at any time.
+                  A rollback waits for no window.
+                items:
+                  description: A time, recurring, in which updates are or are not
+                    written.
+                  properties:
+                    duration:
+                      description: How long it lasts, such as 8h.
+                      maxLength: 32
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be a duration of at least 1s in the units h,
+                          m and s, such as 30s, 2m or 1h30m
+                        rule: self.matches('^([0-9]{1,6}([.][0-9]{1,3})?(ms|s|m|h))+$')
+                          && duration(self) >= duration('1s')
+                    kind:
+                      description: Nothing is written during a Deny window. If there
+                        are Allow windows, nothing is written outside them.
+                      enum:
+                      - Allow
+                      - Deny
+                      type: string
+                    schedule:
+                      description: 'When it starts, as a cron line: minute, hour,
+                        day of the month, month and day of the week.'
+                      maxLength: 256
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be a cron line of five fields (minute, hour,
+                          day, month, weekday), such as "0 9 * * MON-FRI"
+                        rule: self.matches('^ *([-0-9*/,]+ +){2}([-0-9A-Za-z*/,?#]+
+                          +){2}[-0-9A-Za-z*/,?#]+ *$')
+                    timeZone:
+                      description: The zone of the schedule, such as Europe/Berlin.
+                        UTC by default.
+                      maxLength: 64
+                      minLength: 1
+                      nullable: true
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be the name of a time zone, such as Europe/Berlin
+                          or UTC
+                        rule: self.matches('^[A-Z]') && self != 'Local' && timestamp('2026-01-01T00:00:00Z').getHours(self)
+                          >= 0
+                  required:
+                  - duration
+                  - kind
+                  - schedule
+                  type: object
+                maxItems: 32
+                type: array
+              writeBack:
+                description: Where updates are written.
+                nullable: true
+                properties:
+                  git:
+                    description: |-
+                      For the method Git. By default, landfall commits an override file to the branch that the
+                      Application follows, with Argo CD's credentials.
+                    nullable: true
+                    properties:
+                      branch:
+                        description: The base branch. By default, the source's targetRevision,
+                          which must then be a branch or HEAD.
+                        maxLength: 200
+                        minLength: 1
+                        nullable: true
+                        type: string
+                      commit:
+                        description: Who commits, and with what message.
+                        nullable: true
+                        properties:
+                          author:
+                            description: The author and committer.
+                            nullable: true
+                            properties:
+                              email:
+                                description: A forge shows a signature as verified
+                                  only if this is an address of the key's owner.
+                                maxLength: 254
+                                minLength: 1
+                                pattern: ^[^<>\s]+$
+                                type: string
+                              name:
+                                description: Such as Image Updates.
+                                maxLength: 128
+                                minLength: 1
+                                pattern: ^[^<>\n]+$
+                                type: string
+                            required:
+                            - email
+                            - name
+                            type: object
+                          message:
+                            description: |-
+                              A Jinja template with application, namespace, policy and changes. Each change has alias,
+                              repository, from, to and file. Versions that it leaves out are added below it.
+                            maxLength: 4096
+                            minLength: 1
+                            nullable: true
+                            type: string
+                          signOff:
+                            description: Add a Signed-off-by line for the author.
+                            nullable: true
+                            type: boolean
+                          signing:
+                            description: Sign each commit.
+                            nullable: true
+                            properties:
+                              secretRef:
+                                description: |-
+                                  A Secret with an SSH or an armoured OpenPGP private key in signingKey, and its passphrase, if it
+                                  has one, in passphrase.
+                                properties:
+                                  name:
+                                    description: The object's name. It is always in
+                                      the policy's own namespace.
+                                    maxLength: 253
+                                    type: string
+                                    x-kubernetes-validations:
+                                    - message: 'must be one object''s name in the
+                                        policy''s namespace: lower-case letters, digits,
+                                        ''-'' and ''.'', with no namespace and no
+                                        pattern'
+                                      rule: self.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
+                                required:
+                                - name
+                                type: object
+                            required:
+                            - secretRef
+                            type: object
+                        type: object
+                      copyEntries:
+                        description: |-
+                          Let an override file take a copy of the Application's list, which its own list would hide. Later
+                          changes to that list in the Application then have no effect.
+                        type: boolean
+                      path:
+                        description: |-
+                          The file or folder, from the source's path, or from the repository's root with a leading slash.
+                          Needed only where several files could be meant.
+                        maxLength: 1024
+                        minLength: 1
+                        nullable: true
+                        type: string
+                      pullRequest:
+                        description: Open a pull request, and wait until it is merged.
+                          {} is enough for a well-known host.
+                        nullable: true
+                        properties:
+                          apiURL:
+                            description: |-
+                              Where the forge's API is, such as https://git.example.com/api/v1. By default, its usual place on
+                              the repository's host.
+                            maxLength: 1024
+                            nullable: true
+                            pattern: ^https?://[^@/]+(/.*)?$
+                            type: string
+                          autoMerge:
+                            description: Ask the forge to merge the request once its
+                              checks have passed.
+                            nullable: true
+                            type: boolean
+                          labels:
+                            description: Labels for the request. Bitbucket has none.
+                            items:
+                              maxLength: 100
+                              minLength: 1
+                              type: string
+                            maxItems: 20
+                            nullable: true
+                            type: array
+                          provider:
+                            description: |-
+                              Needed unless the host is github.com, gitlab.com, gitea.com, codeberg.org, bitbucket.org or
+                              dev.azure.com. Bitbucket is Bitbucket Cloud.
+                            enum:
+                            - GitHub
+                            - GitLab
+                            - Gitea
+                            - Forgejo
+                            - Bitbucket
+                            - AzureDevOps
+                            - null
+                            nullable: true
+                            type: string
+                          secretRef:
+                            description: |-
+                              A Secret with url and a token, in password or token. By default, the login that pushes, which must
+                              then be no SSH key.
+                            nullable: true
+                            properties:
+                              name:
+                                description: The object's name. It is always in the
+                                  policy's own namespace.
+                                maxLength: 253
+                                type: string
+                                x-kubernetes-validations:
+                                - message: 'must be one object''s name in the policy''s
+                                    namespace: lower-case letters, digits, ''-'' and
+                                    ''.'', with no namespace and no pattern'
+                                  rule: self.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
+                            required:
+                            - name
+                            type: object
+                        type: object
+                      pushBranch:
+                        description: |-
+                          Commit to this branch instead, and wait until it is merged. It is made from the base if it does
+                          not exist, and is never forced.
+                        maxLength: 200
+                        minLength: 1
+                        nullable: true
+                        type: string
+                      repoURL:
+                        description: |-
+                          The repository, over HTTPS or SSH, if it is not the source's. One that the Application does not use
+                          needs secretRef.
+                        maxLength: 1024
+                        minLength: 1
+                        nullable: true
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be an https://, ssh:// or user@host:path address
+                          rule: self.matches('^((https?|ssh)://|[^/:]+:[^/:]|[^/:]+@[^/:]+:/)')
+                        - message: 'must hold no password: put the login in a Secret,
+                            and name it in secretRef'
+                          rule: '!self.matches(''^[a-z]+://[^/]*:[^/]*@'')'
+                      secretRef:
+                        description: |-
+                          A Secret with url and a login, in the keys of Argo CD's repository Secrets. By default, Argo CD's
+                          own Secrets are used.
+                        nullable: true
+                        properties:
+                          name:
+                            description: The object's name. It is always in the policy's
+                              own namespace.
+                            maxLength: 253
+                            type: string
+                            x-kubernetes-validations:
+                            - message: 'must be one object''s name in the policy''s
+                                namespace: lower-case letters, digits, ''-'' and ''.'',
+                                with no namespace and no pattern'
+                              rule: self.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
+                        required:
+                        - name
+                        type: object
+                      target:
+                        description: |-
+                          OverrideFile, the default, is the Application's .argocd-source-NAME.yaml. Kustomization is the
+                          images of a kustomization.yaml, HelmValues a values file, and Manifest the image fields of plain
+                          YAML. ApplicationManifest is a child Application's own YAML in its parent's repository.
+                        enum:
+                        - OverrideFile
+                        - Kustomization
+                        - HelmValues
+                        - Manifest
+                        - ApplicationManifest
+                        - null
+                        nullable: true
+                        type: string
+                    type: object
+                    x-kubernetes-validations:
+                    - message: 'a pull request needs two branches: remove pushBranch,
+                        or name another'
+                      rule: '!has(self.pullRequest) || !has(self.branch) || !has(self.pushBranch)
+                        || self.branch != self.pushBranch'
+                    - message: 'copyEntries works only with target OverrideFile: remove
+                        it'
+                      rule: '!has(self.copyEntries) || !self.copyEntries || !has(self.target)
+                        || self.target == ''OverrideFile'''
+                  method:
+                    default: Application
+                    description: Application patches the image fields of the Application
+                      itself. Git commits to its repository.
+                    enum:
+                    - Application
+                    - Git
+                    type: string
+                type: object
+                x-kubernetes-validations:
+                - message: 'git works only with method Git: set that method, or remove
+                    git'
+                  rule: self.method == 'Git' || !has(self.git)
+            required:
+            - applicationRef
+            - images
+            type: object
+          status:
+            description: Where each image stands.
+            nullable: true
+            properties:
+              applicationUID:
+                description: The UID of the Application that this status describes.
+                  A new UID starts afresh.
+                nullable: true
+                type: string
+              applied:
+                description: How many of the images are applied, such as 3/4.
+                type: string
+              conditions:
+                description: |-
+                  Ready: nothing blocks any image. UpdatePending: some image is pending or held. UpdateApplied:
+                  every image has landed. Stalled: some write did not land.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: lastTransitionTime is the last time the condition
+                        transitioned from one status to another. This should be when
+                        the underlying condition changed.  If that is not known, then
+                        using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: message is a human readable message indicating
+                        details about the transition. This may be an empty string.
+                      type: string
+                    observedGeneration:
+                      description: observedGeneration represents the .metadata.generation
+                        that the condition was set based upon. For instance, if .metadata.generation
+                        is currently 12, but the .status.conditions[x].observedGeneration
+                        is 9, the condition is out of date with respect to the current
+                        state of the instance.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: reason contains a programmatic identifier indicating
+                        the reason for the condition's last transition. Producers
+                        of specific condition types may define expected values and
+                        meanings for this field, and whether the values are considered
+                        a guaranteed API. The value should be a CamelCase string.
+                        This field may not be empty.
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              history:
+                description: The last ten writes, oldest first. For display only.
+                items:
+                  properties:
+                    alias:
+                      description: The image's alias.
+                      type: string
+                    appliedAt:
+                      description: When it landed. Absent if it has not.
+                      format: date-time
+                      nullable: true
+                      type: string
+                    commit:
+                      description: 'For a write to git: its commit.'
+                      nullable: true
+                      type: string
+                    from:
+                      description: The version before the write, if one was known.
+                      nullable: true
+                      type: string
+                    to:
+                      description: The version written.
+                      type: string
+                    writtenAt:
+                      description: When it was written.
+                      format: date-time
+                      type: string
+                  required:
+                  - alias
+                  - to
+                  - writtenAt
+                  type: object
+                type: array
+              images:
+                description: One entry for each image of the spec.
+                items:
+                  description: Where one image stands. A version is a tag, or tag@digest.
+                  properties:
+                    alias:
+                      description: The image's alias in the spec.
+                      type: string
+                    applied:
+                      description: |-
+                        True when the desired version has landed and no update is owed, False when one is pending or
+                        blocked, Unknown without evidence.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    desired:
+                      description: The version that the Application, or git, asks
+                        for.
+                      nullable: true
+                      type: string
+                    discovered:
+                      description: The target that a render has found, where the policy
+                        leaves it open.
+                      nullable: true
+                      properties:
+                        basis:
+                          description: Identifies the image and the sources that it
+                            was found for.
+                          type: string
+                        target:
+                          description: It stands in for the policy's own.
+                          properties:
+                            file:
+                              description: 'For writeBack.method Git: this image''s
+                                file, in place of writeBack.git.path.'
+                              maxLength: 1024
+                              minLength: 1
+                              nullable: true
+                              type: string
+                            helm:
+                              description: 'For a Helm source: the value keys to set,
+                                written as for helm --set.'
+                              nullable: true
+                              properties:
+                                digest:
+                                  description: The key of the digest, for a chart
+                                    that has one. Naming it implies pinDigest.
+                                  maxLength: 256
+                                  minLength: 1
+                                  nullable: true
+                                  type: string
+                                image:
+                                  description: The key of the whole reference, for
+                                    a chart with a single image value.
+                                  maxLength: 256
+                                  minLength: 1
+                                  nullable: true
+                                  type: string
+                                repository:
+                                  description: The key of the repository. It is written
+                                    only if the Application uses another repository.
+                                  maxLength: 256
+                                  minLength: 1
+                                  nullable: true
+                                  type: string
+                                tag:
+                                  description: The key of the tag, such as image.tag.
+                                    It gets tag@digest if a digest is written and
+                                    has no key.
+                                  maxLength: 256
+                                  minLength: 1
+                                  nullable: true
+                                  type: string
+                              type: object
+                            kustomize:
+                              description: 'For a Kustomize source: the image to set.'
+                              nullable: true
+                              properties:
+                                name:
+                                  description: The image's name exactly as the manifests
+                                    spell it. By default, the repository.
+                                  maxLength: 255
+                                  minLength: 1
+                                  nullable: true
+                                  type: string
+                              type: object
+                            plugin:
+                              description: 'For a plugin source: the names in plugin.env
+                                to set.'
+                              nullable: true
+                              properties:
+                                image:
+                                  description: The variable for the whole reference.
+                                  maxLength: 256
+                                  minLength: 1
+                                  nullable: true
+                                  type: string
+                                repository:
+                                  description: The variable for the repository. It
+                                    is written only if the Application uses another
+                                    repository.
+                                  maxLength: 256
+                                  minLength: 1
+                                  nullable: true
+                                  type: string
+                                tag:
+                                  description: The variable for the tag. The plugin
+                                    receives it with the prefix ARGOCD_ENV_.
+                                  maxLength: 256
+                                  minLength: 1
+                                  nullable: true
+                                  type: string
+                              type: object
+                            source:
+                              description: |-
+                                The name of an entry of spec.sources, or its index from 0. Needed only where several sources
+                                could take the image.
+                              nullable: true
+                              x-kubernetes-int-or-string: true
+                          type: object
+                      required:
+                      - basis
+                      - target
+                      type: object
+                    landedAt:
+                      description: When the desired version was first seen to have
+                        landed.
+                      format: date-time
+                      nullable: true
+                      type: string
+                    lastGood:
+                      description: The last version that was seen to have landed.
+                      nullable: true
+                      type: string
+                    lastWrite:
+                      description: The last write that was made.
+                      nullable: true
+                      properties:
+                        applicationGeneration:
+                          description: The Application's generation after the write.
+                            An older copy says nothing about the write.
+                          format: int64
+                          nullable: true
+                          type: integer
+                        attempts:
+                          description: |-
+                            1, or 2 once the version has been written again after a wipe. There is no third attempt.
+                            landfall.dev/retry sets it to 0.
+                          format: int32
+                          type: integer
+                        branch:
+                          description: 'For a write to git: the base branch.'
+                          nullable: true
+                          type: string
+                        built:
+                          description: When the image was built, under the strategy
+                            NewestBuild.
+                          format: date-time
+                          nullable: true
+                          type: string
+                        commit:
+                          description: 'For a write to git: its commit or, after a
+                            merge or a restart, the first seen to hold it.'
+                          nullable: true
+                          type: string
+                        digest:
+                          description: What the version resolved to in the registry
+                            when it was written. Empty if a rollback did not know.
+                          type: string
+                        doubt:
+                          description: Why no render could show that.
+                          nullable: true
+                          type: string
+                        fallback:
+                          description: |-
+                            The version to write back if this one fails. It is removed once the version has landed, and when a
+                            failure could not be its fault. In a rollback itself, it is the version written.
+                          nullable: true
+                          type: string
+                        from:
+                          description: The version before the write, if one was known.
+                          nullable: true
+                          type: string
+                        proved:
+                          description: Whether a render has shown that it changes
+                            the image, and harms nothing.
+                          type: boolean
+                        pullRequest:
+                          description: The page of the pull request that has carried
+                            it.
+                          nullable: true
+                          type: string
+                        refreshedAfter:
+                          description: The end of the last sync after which Argo CD
+                            was asked to assess the Application again.
+                          format: date-time
+                          nullable: true
+                          type: string
+                        refreshes:
+                          description: How often Argo CD has been asked to fetch the
+                            commit.
+                          nullable: true
+                          properties:
+                            count:
+                              description: At most three.
+                              format: int32
+                              type: integer
+                            last:
+                              description: When it was last asked.
+                              format: date-time
+                              type: string
+                          required:
+                          - count
+                          - last
+                          type: object
+                        replaced:
+                          description: |-
+                            What the Application's entry held before landfall first wrote it. An owner that puts this back
+                            has wiped the write.
+                          nullable: true
+                          type: string
+                        repoURL:
+                          description: 'For a write to git: the repository.'
+                          nullable: true
+                          type: string
+                        repository:
+                          description: The repository that the version belongs to.
+                          type: string
+                        rollout:
+                          description: The time that counts towards rolloutTimeout.
+                            Absent until the sync starts.
+                          nullable: true
+                          properties:
+                            runningSince:
+                              description: Since when time has been counting. Absent
+                                while it does not.
+                              format: date-time
+                              nullable: true
+                              type: string
+                            spentSeconds:
+                              description: Seconds counted before the last pause.
+                              format: int64
+                              type: integer
+                          required:
+                          - spentSeconds
+                          type: object
+                        selectionHash:
+                          description: The selectionHash under which the version was
+                            chosen.
+                          type: string
+                        time:
+                          description: When it was written.
+                          format: date-time
+                          type: string
+                        to:
+                          description: The version written.
+                          type: string
+                      required:
+                      - attempts
+                      - digest
+                      - repository
+                      - selectionHash
+                      - time
+                      - to
+                      type: object
+                    latest:
+                      description: The best candidate in the registry, as last seen.
+                      nullable: true
+                      type: string
+                    live:
+                      description: The versions that the Application's Pods run.
+                      items:
+                        type: string
+                      type: array
+                    message:
+                      description: What is wrong, where, and what to do.
+                      type: string
+                    pendingWrite:
+                      description: A write that is about to be made. It is recorded
+                        first, so that a restart loses nothing.
+                      nullable: true
+                      properties:
+                        applicationGeneration:
+                          description: The Application's generation after the write.
+                            An older copy says nothing about the write.
+                          format: int64
+                          nullable: true
+                          type: integer
+                        attempts:
+                          description: |-
+                            1, or 2 once the version has been written again after a wipe. There is no third attempt.
+                            landfall.dev/retry sets it to 0.
+                          format: int32
+                          type: integer
+                        branch:
+                          description: 'For a write to git: the base branch.'
+                          nullable: true
+                          type: string
+                        built:
+                          description: When the image was built, under the strategy
+                            NewestBuild.
+                          format: date-time
+                          nullable: true
+                          type: string
+                        commit:
+                          description: 'For a write to git: its commit or, after a
+                            merge or a restart, the first seen to hold it.'
+                          nullable: true
+                          type: string
+                        digest:
+                          description: What the version resolved to in the registry
+                            when it was written. Empty if a rollback did not know.
+                          type: string
+                        doubt:
+                          description: Why no render could show that.
+                          nullable: true
+                          type: string
+                        fallback:
+                          description: |-
+                            The version to write back if this one fails. It is removed once the version has landed, and when a
+                            failure could not be its fault. In a rollback itself, it is the version written.
+                          nullable: true
+                          type: string
+                        from:
+                          description: The version before the write, if one was known.
+                          nullable: true
+                          type: string
+                        proved:
+                          description: Whether a render has shown that it changes
+                            the image, and harms nothing.
+                          type: boolean
+                        pullRequest:
+                          description: The page of the pull request that has carried
+                            it.
+                          nullable: true
+                          type: string
+                        refreshedAfter:
+                          description: The end of the last sync after which Argo CD
+                            was asked to assess the Application again.
+                          format: date-time
+                          nullable: true
+                          type: string
+                        refreshes:
+                          description: How often Argo CD has been asked to fetch the
+                            commit.
+                          nullable: true
+                          properties:
+                            count:
+                              description: At most three.
+                              format: int32
+                              type: integer
+                            last:
+                              description: When it was last asked.
+                              format: date-time
+                              type: string
+                          required:
+                          - count
+                          - last
+                          type: object
+                        replaced:
+                          description: |-
+                            What the Application's entry held before landfall first wrote it. An owner that puts this back
+                            has wiped the write.
+                          nullable: true
+                          type: string
+                        repoURL:
+                          description: 'For a write to git: the repository.'
+                          nullable: true
+                          type: string
+                        repository:
+                          description: The repository that the version belongs to.
+                          type: string
+                        rollout:
+                          description: The time that counts towards rolloutTimeout.
+                            Absent until the sync starts.
+                          nullable: true
+                          properties:
+                            runningSince:
+                              description: Since when time has been counting. Absent
+                                while it does not.
+                              format: date-time
+                              nullable: true
+                              type: string
+                            spentSeconds:
+                              description: Seconds counted before the last pause.
+                              format: int64
+                              type: integer
+                          required:
+                          - spentSeconds
+                          type: object
+                        selectionHash:
+                          description: The selectionHash under which the version was
+                            chosen.
+                          type: string
+                        time:
+                          description: When it was written.
+                          format: date-time
+                          type: string
+                        to:
+                          description: The version written.
+                          type: string
+                      required:
+                      - attempts
+                      - digest
+                      - repository
+                      - selectionHash
+                      - time
+                      - to
+                      type: object
+                    proposedWrite:
+                      description: A write that is on another branch, and has not
+                        been merged.
+                      nullable: true
+                      properties:
+                        applicationGeneration:
+                          description: The Application's generation after the write.
+                            An older copy says nothing about the write.
+                          format: int64
+                          nullable: true
+                          type: integer
+                        attempts:
+                          description: |-
+                            1, or 2 once the version has been written again after a wipe. There is no third attempt.
+                            landfall.dev/retry sets it to 0.
+                          format: int32
+                          type: integer
+                        branch:
+                          description: 'For a write to git: the base branch.'
+                          nullable: true
+                          type: string
+                        built:
+                          description: When the image was built, under the strategy
+                            NewestBuild.
+                          format: date-time
+                          nullable: true
+                          type: string
+                        commit:
+                          description: 'For a write to git: its commit or, after a
+                            merge or a restart, the first seen to hold it.'
+                          nullable: true
+                          type: string
+                        digest:
+                          description: What the version resolved to in the registry
+                            when it was written. Empty if a rollback did not know.
+                          type: string
+                        doubt:
+                          description: Why no render could show that.
+                          nullable: true
+                          type: string
+                        fallback:
+                          description: |-
+                            The version to write back if this one fails. It is removed once the version has landed, and when a
+                            failure could not be its fault. In a rollback itself, it is the version written.
+                          nullable: true
+                          type: string
+                        from:
+                          description: The version before the write, if one was known.
+                          nullable: true
+                          type: string
+                        proved:
+                          description: Whether a render has shown that it changes
+                            the image, and harms nothing.
+                          type: boolean
+                        pullRequest:
+                          description: The page of the pull request that has carried
+                            it.
+                          nullable: true
+                          type: string
+                        refreshedAfter:
+                          description: The end of the last sync after which Argo CD
+                            was asked to assess the Application again.
+                          format: date-time
+                          nullable: true
+                          type: string
+                        refreshes:
+                          description: How often Argo CD has been asked to fetch the
+                            commit.
+                          nullable: true
+                          properties:
+                            count:
+                              description: At most three.
+                              format: int32
+                              type: integer
+                            last:
+                              description: When it was last asked.
+                              format: date-time
+                              type: string
+                          required:
+                          - count
+                          - last
+                          type: object
+                        replaced:
+                          description: |-
+                            What the Application's entry held before landfall first wrote it. An owner that puts this back
+                            has wiped the write.
+                          nullable: true
+                          type: string
+                        repoURL:
+                          description: 'For a write to git: the repository.'
+                          nullable: true
+                          type: string
+                        repository:
+                          description: The repository that the version belongs to.
+                          type: string
+                        rollout:
+                          description: The time that counts towards rolloutTimeout.
+                            Absent until the sync starts.
+                          nullable: true
+                          properties:
+                            runningSince:
+                              description: Since when time has been counting. Absent
+                                while it does not.
+                              format: date-time
+                              nullable: true
+                              type: string
+                            spentSeconds:
+                              description: Seconds counted before the last pause.
+                              format: int64
+                              type: integer
+                          required:
+                          - spentSeconds
+                          type: object
+                        selectionHash:
+                          description: The selectionHash under which the version was
+                            chosen.
+                          type: string
+                        time:
+                          description: When it was written.
+                          format: date-time
+                          type: string
+                        to:
+                          description: The version written.
+                          type: string
+                      required:
+                      - attempts
+                      - digest
+                      - repository
+                      - selectionHash
+                      - time
+                      - to
+                      type: object
+                    reason:
+                      description: Why the image is in its state, in one word.
+                      type: string
+                    rejected:
+                      description: The last eight versions that were rolled back,
+                        oldest first. landfall.dev/retry clears them.
+                      items:
+                        properties:
+                          reason:
+                            description: Degraded, SyncFailed or TimedOut.
+                            type: string
+                          repository:
+                            description: The repository that the version belongs to.
+                            type: string
+                          time:
+                            description: When it was given up.
+                            format: date-time
+                            type: string
+                          version:
+                            description: The version that failed.
+                            type: string
+                        required:
+                        - reason
+                        - repository
+                        - time
+                        - version
+                        type: object
+                      type: array
+                    rendered:
+                      description: What a render says about the image, where no Pod
+                        shows it.
+                      nullable: true
+                      properties:
+                        inputs:
+                          description: Identifies the files and settings that were
+                            rendered.
+                          type: string
+                        kinds:
+                          description: The kinds of the objects that have it.
+                          items:
+                            type: string
+                          type: array
+                        name:
+                          description: 'The name that the manifests give the image,
+                            if it is not its repository: a mirror''s, say.'
+                          nullable: true
+                          type: string
+                        versions:
+                          description: Its versions in the source that Argo CD compared
+                            last.
+                          items:
+                            type: string
+                          type: array
+                      type: object
+                    seen:
+                      description: 'For select.minAge: versions whose age the registry
+                        cannot tell, or whose tag may move on. Best first.'
+                      items:
+                        properties:
+                          time:
+                            description: When it was built, or else first seen.
+                            format: date-time
+                            type: string
+                          version:
+                            description: As tag@digest.
+                            type: string
+                        required:
+                        - time
+                        - version
+                        type: object
+                      type: array
+                    selectionHash:
+                      description: Identifies the repository and selection that latest
+                        belongs to.
+                      type: string
+                    since:
+                      description: When the reason last changed.
+                      format: date-time
+                      nullable: true
+                      type: string
+                    state:
+                      description: Applied, Pending, Held, Blocked, Stalled or Unverified.
+                      type: string
+                    target:
+                      description: Where the version is written.
+                      nullable: true
+                      properties:
+                        file:
+                          description: 'For writeBack.method Git: this image''s file,
+                            in place of writeBack.git.path.'
+                          maxLength: 1024
+                          minLength: 1
+                          nullable: true
+                          type: string
+                        helm:
+                          description: 'For a Helm source: the value keys to set,
+                            written as for helm --set.'
+                          nullable: true
+                          properties:
+                            digest:
+                              description: The key of the digest, for a chart that
+                                has one. Naming it implies pinDigest.
+                              maxLength: 256
+                              minLength: 1
+                              nullable: true
+                              type: string
+                            image:
+                              description: The key of the whole reference, for a chart
+                                with a single image value.
+                              maxLength: 256
+                              minLength: 1
+                              nullable: true
+                              type: string
+                            repository:
+                              description: The key of the repository. It is written
+                                only if the Application uses another repository.
+                              maxLength: 256
+                              minLength: 1
+                              nullable: true
+                              type: string
+                            tag:
+                              description: The key of the tag, such as image.tag.
+                                It gets tag@digest if a digest is written and has
+                                no key.
+                              maxLength: 256
+                              minLength: 1
+                              nullable: true
+                              type: string
+                          type: object
+                        kustomize:
+                          description: 'For a Kustomize source: the image to set.'
+                          nullable: true
+                          properties:
+                            name:
+                              description: The image's name exactly as the manifests
+                                spell it. By default, the repository.
+                              maxLength: 255
+                              minLength: 1
+                              nullable: true
+                              type: string
+                          type: object
+                        plugin:
+                          description: 'For a plugin source: the names in plugin.env
+                            to set.'
+                          nullable: true
+                          properties:
+                            image:
+                              description: The variable for the whole reference.
+                              maxLength: 256
+                              minLength: 1
+                              nullable: true
+                              type: string
+                            repository:
+                              description: The variable for the repository. It is
+                                written only if the Application uses another repository.
+                              maxLength: 256
+                              minLength: 1
+                              nullable: true
+                              type: string
+                            tag:
+                              description: The variable for the tag. The plugin receives
+                                it with the prefix ARGOCD_ENV_.
+                              maxLength: 256
+                              minLength: 1
+                              nullable: true
+                              type: string
+                          type: object
+                        source:
+                          description: |-
+                            The name of an entry of spec.sources, or its index from 0. Needed only where several sources
+                            could take the image.
+                          nullable: true
+                          x-kubernetes-int-or-string: true
+                      type: object
+                  required:
+                  - alias
+                  - applied
+                  - message
+                  - reason
+                  - state
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - alias
+                x-kubernetes-list-type: map
+              message:
+                description: The alias and message of the image that most needs attention.
+                type: string
+              observedGeneration:
+                description: The generation of the policy that this status describes.
+                format: int64
+                nullable: true
+                type: integer
+              observedRetry:
+                description: The last value of the annotation landfall.dev/retry that
+                  was acted on.
+                nullable: true
+                type: string
+              pullRequest:
+                description: The pull request that an update waits for, or that was
+                  closed.
+                nullable: true
+                properties:
+                  url:
+                    description: Its page.
+                    type: string
+                required:
+                - url
+                type: object
+              reason:
+                description: The reason of the image that most needs attention.
+                nullable: true
+                type: string
+              state:
+                description: The state of the image that most needs attention.
+                nullable: true
+                type: string
+              warnings:
+                description: What stops nothing, but may surprise.
+                items:
+                  properties:
+                    alias:
+                      description: The image that it is about. Absent if it is about
+                        the Application.
+                      nullable: true
+                      type: string
+                    message:
+                      description: What may surprise, and what to do.
+                      type: string
+                    reason:
+                      description: The kind of warning, in one word.
+                      type: string
+                  required:
+                  - message
+                  - reason
+                  type: object
+                type: array
+            type: object
+        required:
+        - spec
+        title: ImageUpdatePolicy
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+# Source: landfall/templates/crds.yaml
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    helm.sh/resource-policy: keep
+  labels:
+    app.kubernetes.io/instance: landfall
+    app.kubernetes.io/managed-by: Helm
+    app.kubernetes.io/name: landfall
+    app.kubernetes.io/version: 0.1.0
+  name: imageupdatepolicysets.landfall.dev
+spec:
+  group: landfall.dev
+  names:
+    kind: ImageUpdatePolicySet
+    plural: imageupdatepolicysets
+    shortNames:
+    - iups
+    singular: imageupdatepolicyset
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.matched
+      name: Matched
+      type: integer
+    - jsonPath: .status.applied
+      name: Applied
+      type: string
+    - jsonPath: .status.state
+      name: State
+      type: string
+    - jsonPath: .status.reason
+      name: Reason
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.message
+      name: Message
+      priority: 1
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: Makes one ImageUpdatePolicy for each Argo CD Application that
+          it selects, and sums up their states.
+        properties:
+          spec:
+            description: Which Applications of the set's namespace get a policy, and
+              which policy.
+            properties:
+              excludeNamePatterns:
+                description: Globs for the names of Applications that are left out.
+                items:
+                  maxLength: 253
+                  minLength: 1
+                  type: string
+                maxItems: 10000
+                type: array
+              namePatterns:
+                description: Globs, such as shop-*, of which an Application's name
+                  must match one. By default, any name.
+                items:
+                  maxLength: 253
+                  minLength: 1
+                  type: string
+                maxItems: 1000
+                minItems: 1
+                type: array
+              priority:
+                description: |-
+                  Of several sets that select one Application, that with the highest gets it, and of equals the older.
+                  0 by default.
+                format: int32
+                nullable: true
+                type: integer
+              selector:
+                description: The labels that an Application must have.
+                nullable: true
+                properties:
+                  matchExpressions:
+                    description: matchExpressions is a list of label selector requirements.
+                      The requirements are ANDed.
+                    items:
+                      description: A label selector requirement is a selector that
+                        contains values, a key, and an operator that relates the key
+                        and values.
+                      properties:
+                        key:
+                          description: key is the label key that the selector applies
+                            to.
+                          type: string
+                        operator:
+                          description: operator represents a key's relationship to
+                            a set of values. Valid operators are In, NotIn, Exists
+                            and DoesNotExist.
+                          type: string
+                        values:
+                          description: values is an array of string values. If the
+                            operator is In or NotIn, the values array must be non-empty.
+                            If the operator is Exists or DoesNotExist, the values
+                            array must be empty. This array is replaced during a strategic
+                            merge patch.
+                          items:
+                            type: string
+                          type: array
+                      required:
+                      - key
+                      - operator
+                      type: object
+                    type: array
+                  matchLabels:
+                    additionalProperties:
+                      type: string
+                    description: matchLabels is a map of {key,value} pairs. A single
+                      {key,value} in the matchLabels map is equivalent to an element
+                      of matchExpressions, whose key field is "key", the operator
+                      is "In", and the values array contains only "value". The requirements
+                      are ANDed.
+                    type: object
+                type: object
+              template:
+                description: Each policy, which is named after its Application.
+                properties:
+                  metadata:
+                    description: What each policy gets beside the label landfall.dev/set.
+                    nullable: true
+                    properties:
+                      annotations:
+                        additionalProperties:
+                          type: string
+                        description: Annotations. A new value in landfall.dev/retry
+                          retries all the policies.
+                        type: object
+                      labels:
+                        additionalProperties:
+                          type: string
+                        description: Labels, such as that of a shard.
+                        type: object
+                    type: object
+                  spec:
+                    description: The spec of an ImageUpdatePolicy, without applicationRef.
+                    properties:
+                      dryRun:
+                        description: Look and report what would be written, but never
+                          write.
+                        type: boolean
+                      images:
+                        description: The images to keep up to date, each under an
+                          alias of its own.
+                        items:
+                          description: 'One image: where it comes from, which version
+                            to choose, and where to write it.'
+                          properties:
+                            alias:
+                              description: A name for this image, unique in the policy.
+                                The status uses it.
+                              maxLength: 63
+                              type: string
+                              x-kubernetes-validations:
+                              - message: must start with a letter or digit, and hold
+                                  only letters, digits, '-', '.' and '_'
+                                rule: self.matches('^[A-Za-z0-9][-A-Za-z0-9._]*$')
+                            group:
+                              description: Images with the same group move in one
+                                write, to the best version that all of them have.
+                              maxLength: 63
+                              nullable: true
+                              pattern: ^[A-Za-z0-9][-A-Za-z0-9._]*$
+                              type: string
+                            pin:
+                              description: |-
+                                Hold the image, and its group, at this tag or tag@digest. It may be an older one, or one that select
+                                rules out.
+                              maxLength: 264
+                              nullable: true
+                              type: string
+                              x-kubernetes-validations:
+                              - message: must be one tag, such as 1.4.2, or tag@sha256:…,
+                                  with no repository
+                                rule: self.matches('^[A-Za-z0-9_][-A-Za-z0-9._]*(@sha(256|512):[0-9a-f]+)?$')
+                            pinDigest:
+                              description: Write tag@digest instead of the tag alone,
+                                and follow the tag if it is pushed again.
+                              type: boolean
+                            pullSecretRef:
+                              description: |-
+                                A Secret with the registry's login: .dockerconfigjson, .dockercfg, or the keys username,
+                                password and url. Without it the registry is read anonymously.
+                              nullable: true
+                              properties:
+                                name:
+                                  description: The object's name. It is always in
+                                    the policy's own namespace.
+                                  maxLength: 253
+                                  type: string
+                                  x-kubernetes-validations:
+                                  - message: 'must be one object''s name in the policy''s
+                                      namespace: lower-case letters, digits, ''-''
+                                      and ''.'', with no namespace and no pattern'
+                                    rule: self.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
+                              required:
+                              - name
+                              type: object
+                            repository:
+                              description: The image without tag or digest, such as
+                                registry.example.com:5000/shop/api or nginx.
+                              maxLength: 255
+                              minLength: 1
+                              type: string
+                              x-kubernetes-validations:
+                              - message: 'must be an image name, not a URL: remove
+                                  the scheme'
+                                rule: '!self.contains(''://'')'
+                              - message: 'must have no tag and no digest: choose the
+                                  version with select.range or select.tag'
+                                rule: '!self.contains(''@'') && !self.matches('':[^/]*$'')'
+                            select:
+                              default:
+                                strategy: Semver
+                              description: How to choose the version. By default,
+                                the highest semantic version that is no pre-release.
+                              properties:
+                                allowDowngrade:
+                                  description: Write the best version even when it
+                                    ranks below the current one.
+                                  type: boolean
+                                exclude:
+                                  description: Globs, such as *-debug, for tags that
+                                    are never chosen.
+                                  items:
+                                    maxLength: 256
+                                    minLength: 1
+                                    type: string
+                                  maxItems: 100
+                                  type: array
+                                include:
+                                  description: |-
+                                    A regular expression that a tag must match; anchor it with ^ and $. A capture named key is what
+                                    gets compared, as in ^(?<key>.+)-alpine$.
+                                  maxLength: 1024
+                                  minLength: 1
+                                  nullable: true
+                                  type: string
+                                minAge:
+                                  description: |-
+                                    Take a version only once it is this old, such as 30m or 72h. Age counts from its build time or,
+                                    where it has none, from when landfall first saw it.
+                                  maxLength: 32
+                                  type: string
+                                  x-kubernetes-validations:
+                                  - message: must be a duration of at least 1s in
+                                      the units h, m and s, such as 30s, 2m or 1h30m
+                                    rule: self.matches('^([0-9]{1,6}([.][0-9]{1,3})?(ms|s|m|h))+$')
+                                      && duration(self) >= duration('1s')
+                                platforms:
+                                  description: Platforms, such as linux/arm64 or linux/arm/v7.
+                                    A tag is chosen only if it has all of them.
+                                  items:
+                                    maxLength: 64
+                                    pattern: ^[a-z0-9]+/[a-z0-9_]+(/[a-z0-9.]+)?$
+                                    type: string
+                                  maxItems: 16
+                                  type: array
+                                range:
+                                  description: |-
+                                    For Semver: the allowed versions, as in Helm: 1.x, ~1.2, ^0.2, ">=1.2 <2", "1.2 - 1.4",
+                                    "1.x || 2.x". A pre-release matches only where the range names one, as in 1.x-0.
+                                  maxLength: 256
+                                  minLength: 1
+                                  nullable: true
+                                  type: string
+                                strategy:
+                                  default: Semver
+                                  description: |-
+                                    Semver takes the highest version in range. Natural takes the last tag with runs of digits
+                                    compared as numbers, and Alphabetical the last in byte order; both need include. NewestBuild
+                                    takes the latest creation time. Digest follows the digest of one tag.
+                                  enum:
+                                  - Semver
+                                  - Natural
+                                  - Alphabetical
+                                  - NewestBuild
+                                  - Digest
+                                  type: string
+                                tag:
+                                  description: 'For Digest: the tag to follow.'
+                                  maxLength: 128
+                                  nullable: true
+                                  type: string
+                                  x-kubernetes-validations:
+                                  - message: 'must be one tag, such as prod: letters,
+                                      digits, ''-'', ''.'' and ''_'''
+                                    rule: self.matches('^[A-Za-z0-9_][-A-Za-z0-9._]*$')
+                              type: object
+                              x-kubernetes-validations:
+                              - message: 'strategy Digest follows one tag: set tag'
+                                rule: self.strategy != 'Digest' || has(self.tag)
+                              - message: 'tag works only with strategy Digest: set
+                                  that strategy, or use range or include'
+                                rule: self.strategy == 'Digest' || !has(self.tag)
+                              - message: 'range works only with strategy Semver: remove
+                                  it, or use include'
+                                rule: self.strategy == 'Semver' || !has(self.range)
+                              - message: 'strategies Natural and Alphabetical rank
+                                  any text: set include to say which tags are releases'
+                                rule: '!(self.strategy in [''Natural'', ''Alphabetical''])
+                                  || has(self.include)'
+                              - message: 'strategy Digest follows one tag: remove
+                                  include and exclude'
+                                rule: self.strategy != 'Digest' || !(has(self.include)
+                                  || has(self.exclude))
+                            target:
+                              description: Where in the Application the version is
+                                written. By default, a render finds it.
+                              nullable: true
+                              properties:
+                                file:
+                                  description: 'For writeBack.method Git: this image''s
+                                    file, in place of writeBack.git.path.'
+                                  maxLength: 1024
+                                  minLength: 1
+                                  nullable: true
+                                  type: string
+                                helm:
+                                  description: 'For a Helm source: the value keys
+                                    to set, written as for helm --set.'
+                                  nullable: true
+                                  properties:
+                                    digest:
+                                      description: The key of the digest, for a chart
+                                        that has one. Naming it implies pinDigest.
+                                      maxLength: 256
+                                      minLength: 1
+                                      nullable: true
+                                      type: string
+                                    image:
+                                      description: The key of the whole reference,
+                                        for a chart with a single image value.
+                                      maxLength: 256
+                                      minLength: 1
+                                      nullable: true
+                                      type: string
+                                    repository:
+                                      description: The key of the repository. It is
+                                        written only if the Application uses another
+                                        repository.
+                                      maxLength: 256
+                                      minLength: 1
+                                      nullable: true
+                                      type: string
+                                    tag:
+                                      description: The key of the tag, such as image.tag.
+                                        It gets tag@digest if a digest is written
+                                        and has no key.
+                                      maxLength: 256
+                                      minLength: 1
+                                      nullable: true
+                                      type: string
+                                  type: object
+                                kustomize:
+                                  description: 'For a Kustomize source: the image
+                                    to set.'
+                                  nullable: true
+                                  properties:
+                                    name:
+                                      description: The image's name exactly as the
+                                        manifests spell it. By default, the repository.
+                                      maxLength: 255
+                                      minLength: 1
+                                      nullable: true
+                                      type: string
+                                  type: object
+                                plugin:
+                                  description: 'For a plugin source: the names in
+                                    plugin.env to set.'
+                                  nullable: true
+                                  properties:
+                                    image:
+                                      description: The variable for the whole reference.
+                                      maxLength: 256
+                                      minLength: 1
+                                      nullable: true
+                                      type: string
+                                    repository:
+                                      description: The variable for the repository.
+                                        It is written only if the Application uses
+                                        another repository.
+                                      maxLength: 256
+                                      minLength: 1
+                                      nullable: true
+                                      type: string
+                                    tag:
+                                      description: The variable for the tag. The plugin
+                                        receives it with the prefix ARGOCD_ENV_.
+                                      maxLength: 256
+                                      minLength: 1
+                                      nullable: true
+                                      type: string
+                                  type: object
+                                source:
+                                  description: |-
+                                    The name of an entry of spec.sources, or its index from 0. Needed only where several sources
+                                    could take the image.
+                                  nullable: true
+                                  x-kubernetes-int-or-string: true
+                              type: object
+                            verify:
+                              description: Write only a version that is signed. It
+                                implies pinDigest, so that what was verified is what
+                                runs.
+                              nullable: true
+                              properties:
+                                cosign:
+                                  description: A signature that cosign has made with
+                                    a key.
+                                  properties:
+                                    secretRef:
+                                      description: A Secret with the public key under
+                                        cosign.pub. With several keys there, one signature
+                                        is enough.
+                                      properties:
+                                        name:
+                                          description: The object's name. It is always
+                                            in the policy's own namespace.
+                                          maxLength: 253
+                                          type: string
+                                          x-kubernetes-validations:
+                                          - message: 'must be one object''s name in
+                                              the policy''s namespace: lower-case
+                                              letters, digits, ''-'' and ''.'', with
+                                              no namespace and no pattern'
+                                            rule: self.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
+                                      required:
+                                      - name
+                                      type: object
+                                  required:
+                                  - secretRef
+                                  type: object
+                              required:
+                              - cosign
+                              type: object
+                          required:
+                          - alias
+                          - repository
+                          type: object
+                          x-kubernetes-validations:
+                          - message: 'target takes one of helm, kustomize and plugin:
+                              remove the others'
+                            rule: '!has(self.target) || [has(self.target.helm), has(self.target.kustomize),
+                              has(self.target.plugin)].filter(x, x).size() <= 1'
+                          - message: target.helm needs tag (the key of the tag) or
+                              image (the key of the whole reference); digest alone
+                              works only with strategy Digest
+                            rule: '!has(self.target) || !has(self.target.helm) ||
+                              has(self.target.helm.tag) || has(self.target.helm.image)
+                              || (has(self.target.helm.digest) && has(self.select)
+                              && self.select.strategy == ''Digest'')'
+                          - message: 'target.helm.image holds the whole reference:
+                              remove tag, repository and digest, or remove image'
+                            rule: '!has(self.target) || !has(self.target.helm) ||
+                              !has(self.target.helm.image) || !(has(self.target.helm.tag)
+                              || has(self.target.helm.repository) || has(self.target.helm.digest))'
+                          - message: target.plugin needs either tag (with repository,
+                              if you like) or image alone
+                            rule: '!has(self.target) || !has(self.target.plugin) ||
+                              (has(self.target.plugin.image) ? !has(self.target.plugin.tag)
+                              && !has(self.target.plugin.repository) : has(self.target.plugin.tag))'
+                          - message: 'a group moves to a version that all its images
+                              have, and strategy Digest has none: remove group'
+                            rule: '!has(self.group) || !has(self.select) || self.select.strategy
+                              != ''Digest'''
+                        maxItems: 100
+                        minItems: 1
+                        type: array
+                        x-kubernetes-list-map-keys:
+                        - alias
+                        x-kubernetes-list-type: map
+                      interval:
+                        default: 2m
+                        description: How often to list the registry, such as 30s,
+                          2m or 1h30m. At least 1s.
+                        maxLength: 32
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be a duration of at least 1s in the units
+                            h, m and s, such as 30s, 2m or 1h30m
+                          rule: self.matches('^([0-9]{1,6}([.][0-9]{1,3})?(ms|s|m|h))+$')
+                            && duration(self) >= duration('1s')
+                      preflight:
+                        default: Auto
+                        description: |-
+                          Whether to render the source before a write, and stop one that would not work. Where it cannot be
+                          rendered, Auto writes with a warning and Required does not write. Disabled renders nothing.
+                        enum:
+                        - Auto
+                        - Required
+                        - Disabled
+                        type: string
+                      rollback:
+                        default: Never
+                        description: |-
+                          OnFailure writes the last healthy version back when a new one ends Degraded, SyncFailed or TimedOut,
+                          and does not take that one again.
+                        enum:
+                        - Never
+                        - OnFailure
+                        type: string
+                      rolloutTimeout:
+                        default: 15m
+                        description: |-
+                          How long a rollout may take, from the start of its sync, until it is TimedOut. Waiting for a
+                          person, a sync window or a paused rollout does not count.
+                        maxLength: 32
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be a duration of at least 1s in the units
+                            h, m and s, such as 30s, 2m or 1h30m
+                          rule: self.matches('^([0-9]{1,6}([.][0-9]{1,3})?(ms|s|m|h))+$')
+                            && duration(self) >= duration('1s')
+                      suspend:
+                        description: Stop looking at registries and stop writing.
+                          What was written stays.
+                        type: boolean
+                      windows:
+                        description: When updates may be written. By default, at any
+                          time. A rollback waits for no window.
+                        items:
+                          description: A time, recurring, in which updates are or
+                            are not written.
+                          properties:
+                            duration:
+                              description: How long it lasts, such as 8h.
+                              maxLength: 32
+                              type: string
+                              x-kubernetes-validations:
+                              - message: must be a duration of at least 1s in the
+                                  units h, m and s, such as 30s, 2m or 1h30m
+                                rule: self.matches('^([0-9]{1,6}([.][0-9]{1,3})?(ms|s|m|h))+$')
+                                  && duration(self) >= duration('1s')
+                            kind:
+                              description: Nothing is written during a Deny window.
+                                If there are Allow windows, nothing is written outside
+                                them.
+                              enum:
+                              - Allow
+                              - Deny
+                              type: string
+                            schedule:
+                              description: 'When it starts, as a cron line: minute,
+                                hour, day of the month, month and day of the week.'
+                              maxLength: 256
+                              type: string
+                              x-kubernetes-validations:
+                              - message: must be a cron line of five fields (minute,
+                                  hour, day, month, weekday), such as "0 9 * * MON-FRI"
+                                rule: self.matches('^ *([-0-9*/,]+ +){2}([-0-9A-Za-z*/,?#]+
+                                  +){2}[-0-9A-Za-z*/,?#]+ *$')
+                            timeZone:
+                              description: The zone of the schedule, such as Europe/Berlin.
+                                UTC by default.
+                              maxLength: 64
+                              minLength: 1
+                              nullable: true
+                              type: string
+                              x-kubernetes-validations:
+                              - message: must be the name of a time zone, such as
+                                  Europe/Berlin or UTC
+                                rule: self.matches('^[A-Z]') && self != 'Local' &&
+                                  timestamp('2026-01-01T00:00:00Z').getHours(self)
+                                  >= 0
+                          required:
+                          - duration
+                          - kind
+                          - schedule
+                          type: object
+                        maxItems: 32
+                        type: array
+                      writeBack:
+                        description: Where updates are written.
+                        nullable: true
+                        properties:
+                          git:
+                            description: |-
+                              For the method Git. By default, landfall commits an override file to the branch that the
+                              Application follows, with Argo CD's credentials.
+                            nullable: true
+                            properties:
+                              branch:
+                                description: The base branch. By default, the source's
+                                  targetRevision, which must then be a branch or HEAD.
+                                maxLength: 200
+                                minLength: 1
+                                nullable: true
+                                type: string
+                              commit:
+                                description: Who commits, and with what message.
+                                nullable: true
+                                properties:
+                                  author:
+                                    description: The author and committer.
+                                    nullable: true
+                                    properties:
+                                      email:
+                                        description: A forge shows a signature as
+                                          verified only if this is an address of the
+                                          key's owner.
+                                        maxLength: 254
+                                        minLength: 1
+                                        pattern: ^[^<>\s]+$
+                                        type: string
+                                      name:
+                                        description: Such as Image Updates.
+                                        maxLength: 128
+                                        minLength: 1
+                                        pattern: ^[^<>\n]+$
+                                        type: string
+                                    required:
+                                    - email
+                                    - name
+                                    type: object
+                                  message:
+                                    description: |-
+                                      A Jinja template with application, namespace, policy and changes. Each change has alias,
+                                      repository, from, to and file. Versions that it leaves out are added below it.
+                                    maxLength: 4096
+                                    minLength: 1
+                                    nullable: true
+                                    type: string
+                                  signOff:
+                                    description: Add a Signed-off-by line for the
+                                      author.
+                                    nullable: true
+                                    type: boolean
+                                  signing:
+                                    description: Sign each commit.
+                                    nullable: true
+                                    properties:
+                                      secretRef:
+                                        description: |-
+                                          A Secret with an SSH or an armoured OpenPGP private key in signingKey, and its passphrase, if it
+                                          has one, in passphrase.
+                                        properties:
+                                          name:
+                                            description: The object's name. It is
+                                              always in the policy's own namespace.
+                                            maxLength: 253
+                                            type: string
+                                            x-kubernetes-validations:
+                                            - message: 'must be one object''s name
+                                                in the policy''s namespace: lower-case
+                                                letters, digits, ''-'' and ''.'',
+                                                with no namespace and no pattern'
+                                              rule: self.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
+                                        required:
+                                        - name
+                                        type: object
+                                    required:
+                                    - secretRef
+                                    type: object
+                                type: object
+                              copyEntries:
+                                description: |-
+                                  Let an override file take a copy of the Application's list, which its own list would hide. Later
+                                  changes to that list in the Application then have no effect.
+                                type: boolean
+                              path:
+                                description: |-
+                                  The file or folder, from the source's path, or from the repository's root with a leading slash.
+                                  Needed only where several files could be meant.
+                                maxLength: 1024
+                                minLength: 1
+                                nullable: true
+                                type: string
+                              pullRequest:
+                                description: Open a pull request, and wait until it
+                                  is merged. {} is enough for a well-known host.
+                                nullable: true
+                                properties:
+                                  apiURL:
+                                    description: |-
+                                      Where the forge's API is, such as https://git.example.com/api/v1. By default, its usual place on
+                                      the repository's host.
+                                    maxLength: 1024
+                                    nullable: true
+                                    pattern: ^https?://[^@/]+(/.*)?$
+                                    type: string
+                                  autoMerge:
+                                    description: Ask the forge to merge the request
+                                      once its checks have passed.
+                                    nullable: true
+                                    type: boolean
+                                  labels:
+                                    description: Labels for the request. Bitbucket
+                                      has none.
+                                    items:
+                                      maxLength: 100
+                                      minLength: 1
+                                      type: string
+                                    maxItems: 20
+                                    nullable: true
+                                    type: array
+                                  provider:
+                                    description: |-
+                                      Needed unless the host is github.com, gitlab.com, gitea.com, codeberg.org, bitbucket.org or
+                                      dev.azure.com. Bitbucket is Bitbucket Cloud.
+                                    enum:
+                                    - GitHub
+                                    - GitLab
+                                    - Gitea
+                                    - Forgejo
+                                    - Bitbucket
+                                    - AzureDevOps
+                                    - null
+                                    nullable: true
+                                    type: string
+                                  secretRef:
+                                    description: |-
+                                      A Secret with url and a token, in password or token. By default, the login that pushes, which must
+                                      then be no SSH key.
+                                    nullable: true
+                                    properties:
+                                      name:
+                                        description: The object's name. It is always
+                                          in the policy's own namespace.
+                                        maxLength: 253
+                                        type: string
+                                        x-kubernetes-validations:
+                                        - message: 'must be one object''s name in
+                                            the policy''s namespace: lower-case letters,
+                                            digits, ''-'' and ''.'', with no namespace
+                                            and no pattern'
+                                          rule: self.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
+                                    required:
+                                    - name
+                                    type: object
+                                type: object
+                              pushBranch:
+                                description: |-
+                                  Commit to this branch instead, and wait until it is merged. It is made from the base if it does
+                                  not exist, and is never forced.
+                                maxLength: 200
+                                minLength: 1
+                                nullable: true
+                                type: string
+                              repoURL:
+                                description: |-
+                                  The repository, over HTTPS or SSH, if it is not the source's. One that the Application does not use
+                                  needs secretRef.
+                                maxLength: 1024
+                                minLength: 1
+                                nullable: true
+                                type: string
+                                x-kubernetes-validations:
+                                - message: must be an https://, ssh:// or user@host:path
+                                    address
+                                  rule: self.matches('^((https?|ssh)://|[^/:]+:[^/:]|[^/:]+@[^/:]+:/)')
+                                - message: 'must hold no password: put the login in
+                                    a Secret, and name it in secretRef'
+                                  rule: '!self.matches(''^[a-z]+://[^/]*:[^/]*@'')'
+                              secretRef:
+                                description: |-
+                                  A Secret with url and a login, in the keys of Argo CD's repository Secrets. By default, Argo CD's
+                                  own Secrets are used.
+                                nullable: true
+                                properties:
+                                  name:
+                                    description: The object's name. It is always in
+                                      the policy's own namespace.
+                                    maxLength: 253
+                                    type: string
+                                    x-kubernetes-validations:
+                                    - message: 'must be one object''s name in the
+                                        policy''s namespace: lower-case letters, digits,
+                                        ''-'' and ''.'', with no namespace and no
+                                        pattern'
+                                      rule: self.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
+                                required:
+                                - name
+                                type: object
+                              target:
+                                description: |-
+                                  OverrideFile, the default, is the Application's .argocd-source-NAME.yaml. Kustomization is the
+                                  images of a kustomization.yaml, HelmValues a values file, and Manifest the image fields of plain
+                                  YAML. ApplicationManifest is a child Application's own YAML in its parent's repository.
+                                enum:
+                                - OverrideFile
+                                - Kustomization
+                                - HelmValues
+                                - Manifest
+                                - ApplicationManifest
+                                - null
+                                nullable: true
+                                type: string
+                            type: object
+                            x-kubernetes-validations:
+                            - message: 'a pull request needs two branches: remove
+                                pushBranch, or name another'
+                              rule: '!has(self.pullRequest) || !has(self.branch) ||
+                                !has(self.pushBranch) || self.branch != self.pushBranch'
+                            - message: 'copyEntries works only with target OverrideFile:
+                                remove it'
+                              rule: '!has(self.copyEntries) || !self.copyEntries ||
+                                !has(self.target) || self.target == ''OverrideFile'''
+                          method:
+                            default: Application
+                            description: Application patches the image fields of the
+                              Application itself. Git commits to its repository.
+                            enum:
+                            - Application
+                            - Git
+                            type: string
+                        type: object
+                        x-kubernetes-validations:
+                        - message: 'git works only with method Git: set that method,
+                            or remove git'
+                          rule: self.method == 'Git' || !has(self.git)
+                    required:
+                    - images
+                    type: object
+                required:
+                - spec
+                type: object
+            required:
+            - template
+            type: object
+            x-kubernetes-validations:
+            - message: 'say which Applications are meant: set selector or namePatterns;
+                namePatterns [''*''] is all of them'
+              rule: has(self.namePatterns) || (has(self.selector) && ((has(self.selector.matchLabels)
+                && self.selector.matchLabels.size() > 0) || (has(self.selector.matchExpressions)
+                && self.selector.matchExpressions.size() > 0)))
+          status:
+            description: Where the set's policies stand, in sum.
+            nullable: true
+            properties:
+              applied:
+                default: ""
+                description: How many of its policies have all their images applied,
+                  such as 11/12.
+                type: string
+              conditions:
+                description: 'Ready and UpdateApplied: that of every policy is True.
+                  UpdatePending and Stalled: that of some policy is.'
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: lastTransitionTime is the last time the condition
+                        transitioned from one status to another. This should be when
+                        the underlying condition changed.  If that is not known, then
+                        using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: message is a human readable message indicating
+                        details about the transition. This may be an empty string.
+                      type: string
+                    observedGeneration:
+                      description: observedGeneration represents the .metadata.generation
+                        that the condition was set based upon. For instance, if .metadata.generation
+                        is currently 12, but the .status.conditions[x].observedGeneration
+                        is 9, the condition is out of date with respect to the current
+                        state of the instance.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: reason contains a programmatic identifier indicating
+                        the reason for the condition's last transition. Producers
+                        of specific condition types may define expected values and
+                        meanings for this field, and whether the values are considered
+                        a guaranteed API. The value should be a CamelCase string.
+                        This field may not be empty.
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              matched:
+                default: 0
+                description: How many Applications it selects, the skipped ones included.
+                format: int32
+                type: integer
+              message:
+                default: ""
+                description: Which policies those are.
+                type: string
+              observedGeneration:
+                description: The generation of the set that this status describes.
+                format: int64
+                nullable: true
+                type: integer
+              reason:
+                description: The reason of the policy that most needs attention.
+                nullable: true
+                type: string
+              skipped:
+                description: The first 50 Applications that it selects and does not
+                  apply its template to.
+                items:
+                  properties:
+                    application:
+                      description: The Application's name.
+                      type: string
+                    message:
+                      description: Why, and what to do.
+                      type: string
+                    reason:
+                      description: ParentApplication, PolicyConflict or EditedElsewhere.
+                      type: string
+                  required:
+                  - application
+                  - message
+                  - reason
+                  type: object
+                type: array
+              state:
+                description: The state of the policy that most needs attention.
+                nullable: true
+                type: string
+              states:
+                additionalProperties:
+                  format: int32
+                  type: integer
+                description: How many of its policies are in each state.
+                type: object
+            type: object
+        required:
+        - spec
+        title: ImageUpdatePolicySet
+        type: object
+        x-kubernetes-validations:
+        - message: 'the name is a label of its policies: give it at most 63 characters'
+          rule: self.metadata.name.size() <= 63
+    served: true
+    storage: true
+    subresources:
+      status: {}
+
+---
+# Source: landfall/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: "landfall"
+  namespace: "argocd"
+  labels:
+    app.kubernetes.io/name: landfall
+    app.kubernetes.io/instance: "landfall"
+    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/managed-by: "Helm"
+rules:
+  # All but list and watch are for the policies of sets.
+  - apiGroups: [landfall.dev]
+    resources: [imageupdatepolicies]
+    verbs: [get, list, watch, create, update, delete]
+  - apiGroups: [landfall.dev]
+    resources: [imageupdatepolicysets]
+    verbs: [list, watch]
+  - apiGroups: [landfall.dev]
+    resources: [imageupdatepolicies/status, imageupdatepolicysets/status]
+    verbs: [update]
+  # To warn while argocd-image-updater manages an Application too.
+  - apiGroups: [argocd-image-updater.argoproj.io]
+    resources: [imageupdaters]
+    verbs: [list, watch]
+  - apiGroups: [argoproj.io]
+    resources: [applications]
+    verbs: [get, list, watch, patch]
+  - apiGroups: [argoproj.io]
+    resources: [applicationsets]
+    verbs: [list, watch]
+  - apiGroups: [events.k8s.io]
+    resources: [events]
+    verbs: [create]
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [get]
+  - apiGroups: [argoproj.io]
+    resources: [appprojects]
+    verbs: [list, watch]
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [argocd-cm, argocd-ssh-known-hosts-cm, argocd-tls-certs-cm]
+    verbs: [get]
+  # Argo CD's repository Secrets are found by their label, and RBAC cannot narrow a list to one.
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [list]
+  - apiGroups: [argoproj.io]
+    resources: [appprojects]
+    verbs: [get]
+---
+# Source: landfall/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: "landfall-leases"
+  namespace: "argocd"
+  labels:
+    app.kubernetes.io/name: landfall
+    app.kubernetes.io/instance: "landfall"
+    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/managed-by: "Helm"
+rules:
+  # RBAC cannot narrow these to a name. The watch finds the leaders that webhooks are passed on to.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [create, list, watch]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames:
+      - "landfall"
+    verbs: [get, update]
+---
+# Source: landfall/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: "landfall"
+  namespace: "argocd"
+  labels:
+    app.kubernetes.io/name: landfall
+    app.kubernetes.io/instance: "landfall"
+    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/managed-by: "Helm"
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: "landfall"
+subjects:
+  - kind: ServiceAccount
+    name: "landfall"
+    namespace: "argocd"
+---
+# Source: landfall/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: "landfall-leases"
+  namespace: "argocd"
+  labels:
+    app.kubernetes.io/name: landfall
+    app.kubernetes.io/instance: "landfall"
+    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/managed-by: "Helm"
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: "landfall-leases"
+subjects:
+  - kind: ServiceAccount
+    name: "landfall"
+    namespace: "argocd"
+
+---
+# Source: landfall/templates/deployment.yaml
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: "landfall"
+  namespace: "argocd"
+  labels:
+    app.kubernetes.io/name: landfall
+    app.kubernetes.io/instance: "landfall"
+    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/managed-by: "Helm"
+spec:
+  replicas: 1
+  strategy:
+    type: RollingUpdate
+    rollingUpdate: {maxSurge: 1, maxUnavailable: 0}
+  selector:
+    matchLabels:
+      app.kubernetes.io/instance: landfall
+      app.kubernetes.io/name: landfall
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/instance: landfall
+        app.kubernetes.io/managed-by: Helm
+        app.kubernetes.io/name: landfall
+        app.kubernetes.io/part-of: landfall
+        app.kubernetes.io/version: 0.1.0
+      annotations:
+        checksum/config: "292df41631e387746d005de94a39ef54e67beb5928da4c6ea9483f5813643a35"
+    spec:
+      serviceAccountName: "landfall"
+      # A Service named landfall would otherwise set LANDFALL_* variables.
+      enableServiceLinks: false
+      securityContext:
+        runAsNonRoot: true
+        seccompProfile:
+          type: RuntimeDefault
+      topologySpreadConstraints:
+        - topologyKey: kubernetes.io/hostname
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels:
+              app.kubernetes.io/instance: landfall
+              app.kubernetes.io/name: landfall
+        - topologyKey: topology.kubernetes.io/zone
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels:
+              app.kubernetes.io/instance: landfall
+              app.kubernetes.io/name: landfall
+      containers:
+        - name: landfall
+          image: "landfall:0.1.0"
+          imagePullPolicy: IfNotPresent
+          args:
+            - run
+            - --config=/etc/landfall/config.yaml
+            - --argocd-namespace=argocd
+            - --watch-namespace=argocd
+            - --leader-elect
+            - --lease-namespace=argocd
+            - --lease-name=landfall
+            - --lease-seconds=15
+            - --scratch-dir=/scratch
+            - --metrics-listen=:8080
+          env:
+            # A container that is restarted finds its Pod's name in the Lease, and leads again at once.
+            - name: LANDFALL_IDENTITY
+              valueFrom: {fieldRef: {fieldPath: metadata.name}}
+            - name: LANDFALL_ADVERTISE_ADDRESS
+              valueFrom: {fieldRef: {fieldPath: status.podIP}}
+            # glibc would keep a heap for each thread, and large buffers that have been freed.
+            - name: GLIBC_TUNABLES
+              value: glibc.malloc.arena_max=1:glibc.malloc.mmap_threshold=131072
+          ports:
+            - name: metrics
+              containerPort: 8080
+          livenessProbe:
+            httpGet: {path: /healthz, port: metrics}
+            timeoutSeconds: 5
+          readinessProbe:
+            httpGet: {path: /readyz, port: metrics}
+            periodSeconds: 5
+            timeoutSeconds: 5
+          resources:
+            limits:
+              memory: 2Gi
+            requests:
+              cpu: 100m
+              memory: 256Mi
+          securityContext:
+            allowPrivilegeEscalation: false
+            capabilities:
+              drop:
+              - ALL
+            readOnlyRootFilesystem: true
+          volumeMounts:
+            - name: config
+              mountPath: /etc/landfall
+              readOnly: true
+            - name: scratch
+              mountPath: /scratch
+      volumes:
+        - name: config
+          configMap:
+            name: "landfall"
+        - name: scratch
+          emptyDir:
+            {}

@@ -1,0 +1,264 @@
+//! Which of the old settings held for each Application, and so which policies and sets there are.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde_json::{Value, json};
+
+use super::old::Settings;
+use super::old::annotations::Annotations;
+use super::old::updater::{Entry, Updater};
+use super::policy::{self, Subject, Translated};
+use super::report::{Notes, Section};
+use super::secrets::Needs;
+use super::values::Defaults;
+use super::{Inventory, Name};
+use crate::argocd::json::at;
+use crate::argocd::selection::Selection;
+use crate::argocd::{Application, instance_name};
+
+const API_VERSION: &str = "landfall.dev/v1alpha1";
+
+/// One entry of an `ImageUpdater`.
+struct Rule<'a> {
+    owner: &'a Name,
+    updater: &'a Updater,
+    index: usize,
+    entry: &'a Entry,
+    selection: Selection,
+    /// That of its Applications.
+    namespace: &'a str,
+    /// For a pattern with images of its own.
+    set: Option<Set>,
+}
+
+struct Set {
+    name: String,
+    template: Translated,
+    /// The Applications that it fits, and for which the template would be wrong.
+    excluded: Vec<String>,
+}
+
+/// The policies and sets, and what there is to say about each Application, set and `ImageUpdater`.
+pub fn all(inventory: &Inventory, defaults: &Defaults, needs: &mut Needs<'_>) -> (Vec<Value>, Vec<Section>) {
+    let apps: BTreeMap<&Name, Application> =
+        inventory.applications.iter().map(|(name, json)| (name, Application::from_json(json))).collect();
+    let trackers: BTreeSet<&String> = apps.values().filter_map(|app| app.tracked_by.as_ref()).collect();
+    let mut rules = rules(inventory, &apps, defaults, needs);
+    let mut names: BTreeSet<Name> = inventory.applications.keys().cloned().collect();
+    let exact = rules.iter().filter(|rule| !rule.entry.is_pattern() && !rule.entry.use_annotations);
+    names
+        .extend(exact.map(|rule| Name::new(rule.namespace, &rule.entry.name_pattern)).filter(Name::is_valid));
+
+    let (mut objects, mut sections) = (Vec::new(), Vec::new());
+    for name in &names {
+        let app = apps.get(name);
+        let labels = app.map(Application::labels).unwrap_or_default();
+        let mut fitting: Vec<&mut Rule> = rules
+            .iter_mut()
+            .filter(|rule| rule.namespace == name.namespace && rule.selection.has(&name.name, &labels))
+            .collect();
+        let Some((winner, settings)) = choose(inventory, name, &fitting) else { continue };
+        let is_tracked = |app: &Application| {
+            let argocd_namespace = app.controller_namespace.as_deref().unwrap_or(&name.namespace);
+            trackers.contains(&instance_name(&app.namespace, &app.name, argocd_namespace))
+        };
+        let set = winner.and_then(|winner| fitting.get(winner)?.set.as_ref());
+        let owner = app.and_then(|app| app.application_set.as_ref());
+        let subject = Subject {
+            namespace: &name.namespace,
+            name: Some(&name.name),
+            app,
+            is_parent: app.is_some_and(|app| app.lists_children() || is_tracked(app)),
+            application_set: owner
+                .and_then(|set| inventory.application_sets.get(&Name::new(&name.namespace, set))),
+            is_by_pattern: set.is_some(),
+        };
+        let Translated { spec, mut notes } = policy::translate(&subject, settings, defaults, needs);
+        let in_set = set.filter(|set| spec.is_some() && set.template.spec == spec);
+        if let Some(set) = set {
+            notes = notes.without(&set.template.notes);
+        }
+        let outcome = match (in_set, spec) {
+            (Some(set), _) => format!("in set {}", set.name),
+            (None, Some(mut spec)) => {
+                json_patch::merge(&mut spec, &json!({ "applicationRef": { "name": name.name } }));
+                objects.push(object("ImageUpdatePolicy", name, spec));
+                format!("policy {}", name.name)
+            }
+            (None, None) => "no policy".into(),
+        };
+        // A set skips a parent by itself.
+        if in_set.is_none() && !subject.is_parent {
+            fitting
+                .iter_mut()
+                .flat_map(|rule| &mut rule.set)
+                .for_each(|set| set.excluded.push(name.name.clone()));
+        }
+        sections.extend(notes.section(format!("Application {name}"), Some(outcome)));
+    }
+
+    sections
+        .extend(inventory.updaters.iter().filter_map(|(name, updater)| about_updater(name, updater, &rules)));
+    sections
+        .extend(inventory.application_sets.iter().filter_map(|(name, set)| about_application_set(name, set)));
+    let mut weaker: BTreeMap<&str, i32> = BTreeMap::new();
+    let mut sets = Vec::new();
+    for rule in rules.iter().rev() {
+        let Some(Set { name, template, excluded }) = &rule.set else { continue };
+        let (name, mut notes) = (Name::new(rule.namespace, name), template.notes.clone());
+        if let Some(spec) = &template.spec {
+            let priority = *weaker.entry(rule.namespace).and_modify(|count| *count += 10).or_default();
+            let spec = json!({
+                "namePatterns": [rule.entry.name_pattern],
+                "excludeNamePatterns": (!excluded.is_empty()).then_some(excluded),
+                "selector": rule.entry.label_selectors,
+                "priority": (priority > 0).then_some(priority),
+                "template": { "spec": spec },
+            });
+            sets.push(object("ImageUpdatePolicySet", &name, spec));
+            notes.differs("an Application that it selects gets all these images, where the old tool passed over those that no Pod ran; leave such a one out with excludeNamePatterns");
+        }
+        let outcome = template.spec.as_ref().map_or("no set".into(), |_| format!("set {}", name.name));
+        sections.extend(notes.section(
+            format!("Pattern {} of ImageUpdater {}", rule.entry.name_pattern, rule.owner),
+            Some(outcome),
+        ));
+    }
+    objects.extend(sets.into_iter().rev());
+    (objects, sections)
+}
+
+fn object(kind: &str, name: &Name, spec: Value) -> Value {
+    // A merge drops what is null.
+    let mut object = json!({ "apiVersion": API_VERSION, "kind": kind, "metadata": { "name": name.name, "namespace": name.namespace } });
+    json_patch::merge(&mut object, &json!({ "spec": spec }));
+    object
+}
+
+/// The strongest first.
+fn rules<'a>(
+    inventory: &'a Inventory,
+    apps: &BTreeMap<&Name, Application>,
+    defaults: &Defaults,
+    needs: &mut Needs<'_>,
+) -> Vec<Rule<'a>> {
+    let (mut rules, mut taken) = (Vec::new(), BTreeSet::new());
+    for (owner, updater) in &inventory.updaters {
+        let entries = || {
+            updater.spec.application_refs.iter().filter_map(|entry| Some((entry, entry.selection().ok()?)))
+        };
+        // Some versions went by `spec.namespace`, and the others by the resource's own.
+        let has_own = apps.values().any(|app| {
+            app.namespace == owner.namespace
+                && entries().any(|(_, selection)| selection.has(&app.name, &app.labels()))
+        });
+        let named =
+            updater.spec.namespace.as_deref().filter(|named| !has_own && Name::new(named, "any").is_valid());
+        let namespace = named.unwrap_or(&owner.namespace);
+        for (index, (entry, selection)) in entries().enumerate() {
+            let set = (entry.is_pattern() && !entry.use_annotations).then(|| {
+                let subject = Subject { namespace, is_by_pattern: true, ..Subject::default() };
+                let name = policy::unique(&owner.name, |name| taken.insert(Name::new(namespace, name)));
+                Set {
+                    name,
+                    template: policy::translate(&subject, updater.settings(entry), defaults, needs),
+                    excluded: Vec::new(),
+                }
+            });
+            rules.push(Rule { owner, updater, index, entry, selection, namespace, set });
+        }
+    }
+    rules.sort_by_key(|rule| Reverse(rule.entry.score()));
+    rules
+}
+
+/// The index in `fitting` of the entry that held, if one did, and its settings. `None` if the old tool had
+/// nothing to do with the Application.
+fn choose(
+    inventory: &Inventory,
+    name: &Name,
+    fitting: &[&mut Rule<'_>],
+) -> Option<(Option<usize>, Settings)> {
+    let annotated = inventory.applications.get(name).and_then(Annotations::of).map(Annotations::settings);
+    let candidates = fitting.iter().enumerate().filter_map(|(place, rule)| {
+        if !rule.entry.use_annotations {
+            return Some((place, rule, rule.updater.settings(rule.entry)));
+        }
+        let mut settings = annotated.clone()?;
+        settings
+            .images
+            .iter_mut()
+            .for_each(|image| image.images_verification = rule.entry.images_verification.clone());
+        Some((place, rule, settings))
+    });
+    let candidates: Vec<_> = candidates.collect();
+    let is_valid = |settings: &Settings| !settings.is_invalid && policy::is_valid(&settings.write_back);
+    let Some((place, rule, settings)) =
+        candidates.iter().find(|(.., settings)| is_valid(settings)).or(candidates.first())
+    else {
+        let mut settings = annotated?;
+        if !inventory.updaters.is_empty() && !settings.images.is_empty() {
+            settings.notes.broken("no ImageUpdater selects it with useAnnotations, so version 1 did not read its annotations; they are carried over");
+        }
+        return Some((None, settings));
+    };
+    let (mut settings, describe) = (settings.clone(), |rule: &Rule| {
+        format!("applicationRefs[{}] of ImageUpdater {}", rule.index, rule.owner)
+    });
+    for (other_place, other, _) in &candidates {
+        if other_place < place {
+            settings.notes.broken(format!(
+                "the settings from {} are invalid, so {} held, and is carried over",
+                describe(other),
+                describe(rule)
+            ));
+        } else if other.owner != rule.owner {
+            settings.notes.broken(format!(
+                "ImageUpdater {} selects it too, so the two overwrote each other; {} is carried over",
+                other.owner,
+                describe(rule)
+            ));
+        }
+    }
+    if annotated.is_some() && !rule.entry.use_annotations {
+        settings
+            .notes
+            .dropped(format!("its annotations, since {} held and does not use them", describe(rule)));
+    }
+    Some((Some(*place), settings))
+}
+
+fn about_updater(name: &Name, updater: &Updater, rules: &[Rule<'_>]) -> Option<Section> {
+    let mut notes = Notes::default();
+    for field in &updater.unknown {
+        notes.dropped(format!("{field}, which is no field of an ImageUpdater"));
+    }
+    for Rule { entry, index, namespace, .. } in rules.iter().filter(|rule| rule.owner == name) {
+        let (place, pattern) = (format!("applicationRefs[{index}]"), &entry.name_pattern);
+        if let Some(named) = updater.spec.namespace.as_ref().filter(|named| **named != name.namespace) {
+            notes.differs(format!("spec.namespace is {named}, which only versions 1.0.0 to 1.0.2 and 1.1.0 went by; its policies are for namespace {namespace}"));
+        }
+        if entry.has_ignored_settings() {
+            notes.dropped(format!(
+                "the images and settings of {place}, which had no effect beside useAnnotations"
+            ));
+        }
+        if entry.use_annotations {
+            notes.differs(format!("{place} reads annotations, and landfall does not: only the Applications listed here get a policy, so write one, or a set, for any other"));
+        } else if !entry.is_pattern() && !Name::new(namespace, pattern).is_valid() {
+            notes.broken(format!("{place} names {pattern:?}, which no Application can be called"));
+        }
+    }
+    notes.section(
+        format!("ImageUpdater {name}"),
+        Some("delete it while the old controller still runs, which removes its finalizer".into()),
+    )
+}
+
+fn about_application_set(name: &Name, set: &Value) -> Option<Section> {
+    Annotations::of(at(set, "/spec/template"))?;
+    let mut notes = Notes::default();
+    notes.dropped("the annotations of its template: only those of its Applications that are listed here get a policy. For later ones, make one of those policies the template of an ImageUpdatePolicySet");
+    notes.section(format!("ApplicationSet {name}"), None)
+}

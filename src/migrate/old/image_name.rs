@@ -1,0 +1,30 @@
+//! `[host[:port]/]path[:constraint]`
+
+use crate::image::{NameError, Repository};
+
+pub struct ImageName {
+    pub repository: Repository,
+    /// A range, or under the strategy `digest` a tag.
+    pub constraint: Option<String>,
+    pub has_digest: bool,
+}
+
+pub fn parse(text: &str) -> Result<ImageName, NameError> {
+    let before_digest = text.split_once('@').map_or(text, |(before, _)| before);
+    let last = before_digest.rsplit('/').next().unwrap_or_default();
+    let constraint = last.split_once(':').map(|(_, constraint)| constraint);
+    let name = constraint.and_then(|constraint| before_digest.strip_suffix(constraint)?.strip_suffix(':'));
+    Ok(ImageName {
+        repository: name.unwrap_or(before_digest).trim().parse()?,
+        constraint: constraint.map(str::trim).filter(|constraint| !constraint.is_empty()).map(Into::into),
+        has_digest: before_digest != text,
+    })
+}
+
+/// The old tool takes a name with its host and one without for two images.
+pub fn names_host(repository: &Repository) -> bool {
+    repository
+        .spelling()
+        .split_once('/')
+        .is_some_and(|(first, _)| first.contains(['.', ':']) || first == "localhost")
+}

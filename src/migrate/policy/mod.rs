@@ -1,0 +1,158 @@
+//! The old settings of one Application, as the spec of a policy.
+
+mod image;
+mod select;
+mod target;
+mod write_back;
+
+use std::collections::BTreeSet;
+
+use serde_json::{Value, json};
+
+pub use write_back::is_valid;
+
+use super::old::Settings;
+use super::report::{Notes, Section};
+use super::secrets::Needs;
+use super::values::Defaults;
+use crate::api::{GitTarget, ImageSpec};
+use crate::argocd::Application;
+use crate::argocd::json::{at, list, text};
+use target::Source;
+
+/// The most that a policy may have.
+const IMAGES: usize = 100;
+
+/// What a policy is for.
+#[derive(Default)]
+pub struct Subject<'a> {
+    pub namespace: &'a str,
+    /// `None` for the template of a set.
+    pub name: Option<&'a str>,
+    /// If the input has it.
+    pub app: Option<&'a Application>,
+    pub is_parent: bool,
+    /// The one that has generated it, if the input has that.
+    pub application_set: Option<&'a Value>,
+    /// Whether the settings were for many Applications, and so nobody has asked for these images in this one.
+    pub is_by_pattern: bool,
+}
+
+pub struct Translated {
+    /// Without `applicationRef`. `None` if there is nothing that a policy could do.
+    pub spec: Option<Value>,
+    pub notes: Notes,
+}
+
+pub fn translate(
+    subject: &Subject<'_>,
+    settings: Settings,
+    defaults: &Defaults,
+    needs: &mut Needs<'_>,
+) -> Translated {
+    let Settings { images, write_back, mut notes, .. } = settings;
+    if let Some(flag) = subject.app.and_then(|app| defaults.leaves_out(app)) {
+        notes.dropped(format!("all of it, since the old controller's --{flag} left it out"));
+        return Translated { spec: None, notes };
+    }
+    if subject.is_parent {
+        notes.broken("it is a parent: it deploys other Applications, which a write to it can overwrite or prune. landfall writes to none; give each child that runs one of its images a policy");
+        return Translated { spec: None, notes };
+    }
+    let source = Source::of(subject.app, write_back::kind(&write_back));
+    let written = write_back::translate(subject, &write_back, &source, needs, &mut notes);
+    if let Some(why) = source.obstacle(subject.app) {
+        if subject.is_by_pattern {
+            notes.dropped(format!("all of it: {why}"));
+            return Translated { spec: None, notes };
+        }
+        notes.broken(why);
+    }
+
+    let mut aliases = BTreeSet::new();
+    let mut specs: Vec<(&super::old::Image, ImageSpec)> = Vec::new();
+    for old in &images {
+        let mut own = Notes::default();
+        let spec = image::translate(subject, old, &source, &mut aliases, needs, &mut own);
+        let alias = spec
+            .as_ref()
+            .map_or(if old.alias.is_empty() { &old.image_name } else { &old.alias }, |spec| &spec.alias);
+        notes.extend(own.about(alias));
+        specs.extend(spec.map(|spec| (old, spec)));
+    }
+    for (_, spec) in specs.drain(IMAGES.min(specs.len())..) {
+        notes.dropped(format!("{}: a policy has at most {IMAGES} images; give it another", spec.alias));
+    }
+    target::note_shared_keys(&specs, &source, &mut notes);
+    if specs.is_empty() {
+        return Translated { spec: None, notes };
+    }
+    if source.git.is_none() {
+        note_owner(subject, &mut notes);
+    }
+    if subject.name.is_some() && subject.app.is_none() {
+        notes.differs("the input has no such Application, so its source and its Pods were not checked");
+    }
+    let spec = json!({
+        "dryRun": (defaults.dry_run || written.is_err()).then_some(true),
+        "interval": defaults.interval,
+        "images": specs.iter().map(|(_, spec)| spec).collect::<Vec<_>>(),
+        "writeBack": written.ok().flatten().map(|git| json!({ "method": "Git", "git": git })),
+    });
+    Translated { spec: Some(spec), notes }
+}
+
+fn note_owner(subject: &Subject<'_>, notes: &mut Notes) {
+    let Some(name) = subject.app.and_then(|app| app.application_set.as_ref()) else { return };
+    let remedy =
+        "set writeBack.method to Git, or give it the ignoreApplicationDifferences that the status names";
+    let undoes = |set: &Value| {
+        let policy = text(set, "/spec/syncPolicy/applicationsSync");
+        list(set, "/spec/ignoreApplicationDifferences").is_empty()
+            && !matches!(policy, "create-only" | "create-delete")
+    };
+    match subject.application_set {
+        Some(set) if undoes(set) => {
+            notes.broken(format!("ApplicationSet {name} undid each patch; the policy is OwnedByApplicationSet until you {remedy}"));
+        }
+        Some(_) => {}
+        None => notes.differs(format!(
+            "if ApplicationSet {name} would undo a patch, the policy is OwnedByApplicationSet; then {remedy}"
+        )),
+    }
+}
+
+/// A name of at most 63 characters, with a number after it if `take` refuses it.
+pub fn unique(wanted: &str, mut take: impl FnMut(&str) -> bool) -> String {
+    let cut = |length: usize| {
+        wanted.chars().take(length).collect::<String>().trim_end_matches(['-', '.']).to_owned()
+    };
+    let numbered = (2..).map(|number| format!("{}-{number}", cut(56)));
+    std::iter::once(cut(63)).chain(numbered).find(|name| take(name)).unwrap_or_default()
+}
+
+/// What holds for every policy, said once.
+pub fn always_different(objects: &[Value]) -> Section {
+    let specs =
+        || objects.iter().map(|object| object.pointer("/spec/template/spec").unwrap_or(at(object, "/spec")));
+    let mut notes = Notes::default();
+    notes.differs("a version below the current one is not written, unless you set select.allowDowngrade");
+    notes.differs("each write is first proved by a render, and stopped if it would not work");
+    notes.differs(
+        "a change that a person makes to a written version is left alone until there is a newer one",
+    );
+    if specs().flat_map(|spec| list(spec, "/images")).any(|image| text(image, "/select/strategy") == "Semver")
+    {
+        notes.differs("under Semver a bare number is no version, an equal version is not written again, and a pre-release needs a range that names one (up to version 1.2.2, no constraint let them in)");
+    }
+    if specs().any(|spec| text(spec, "/writeBack/method") == "Git") {
+        notes.differs(
+            "a commit changes only the bytes of the versions that are due, and no branch of yours is forced",
+        );
+    }
+    if specs().any(|spec| at(spec, "/writeBack/git/target") == &json!(GitTarget::HelmValues)) {
+        notes.differs("a Helm key is read as by helm --set: if a values file has a top-level key with dots in it, put a backslash before each");
+    }
+    notes.differs("the Event ImagesUpdated and the metrics argocd_image_updater_* are replaced by the policy's status and Events, and by landfall_*");
+    notes.into_section("All policies")
+}
