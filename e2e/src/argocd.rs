@@ -39,7 +39,7 @@ pub fn crds() -> PathBuf {
 /// The CRDs, the namespace, the settings, and logins to Gitea over HTTP and SSH.
 pub async fn install(programs: &Programs, cluster: &Cluster, gitea: &Gitea) -> Result<()> {
     cluster.install_crds(&crds()).await?;
-    cluster.install_crds(&project("e2e/fixtures/run-service-crd.yaml")).await?;
+    cluster.install_crds(&project("e2e/fixtures/crds")).await?;
     cluster.apply(include_str!("../fixtures/argocd.yaml")).await?;
 
     let (key, known) =

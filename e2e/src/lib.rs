@@ -6,6 +6,7 @@
 //! - `ARGOCD_CRDS`: a folder with Argo CD's own CRDs, to install in place of minimal ones.
 //! - `LAB_PATIENCE`: the seconds after which a wait fails.
 //! - `LANDFALL`: the binary under test, by default the one that cargo built.
+//! - `PEER`: the path of an `argocd-image-updater` binary, to run in place of its record.
 
 mod argocd;
 mod certificates;
@@ -16,6 +17,7 @@ pub mod fleet;
 mod gitea;
 mod images;
 mod operator;
+pub mod peer;
 mod pod;
 mod process;
 mod release;

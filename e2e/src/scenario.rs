@@ -209,9 +209,14 @@ impl Scenario {
 
     /// Waits until the policy's status is for its current spec and has all that `expected` has.
     pub async fn until(&self, expected: &str) -> Result<Value> {
+        self.until_status(&self.policies(), expected).await
+    }
+
+    /// The same for its object of another kind.
+    pub async fn until_status(&self, api: &Api<DynamicObject>, expected: &str) -> Result<Value> {
         let expected = self.yaml(expected)?;
         let reached = || async {
-            let policy = json!(self.policies().get(&self.name).await?);
+            let policy = json!(api.get(&self.name).await?);
             let status = &policy["status"];
             let current = status["observedGeneration"] == policy["metadata"]["generation"];
             ensure!(current && has(status, &expected), "it is {}", serde_saphyr::to_string(status)?);

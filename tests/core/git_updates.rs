@@ -362,11 +362,18 @@ fn no_template_exhausts_the_stack_or_the_memory() {
         ("{% for v in [1] recursive %}{{ loop([[v]]) }}{% endfor %}".into(), "`recursive`"),
         ("{% for v in [1] %}{{ loop.changed(loop) }}{% endfor %}".into(), "`changed`"),
         ("{{ '%999999999s' | format(policy) }}".into(), "out of fuel"),
-        ("{{ '%99999s' | format(policy) }}".into(), "65536 bytes"),
+
+("{% set s = ('%60000s' | format('')) | list %}{% for i in s %}{% if s in policy %}{% endif %}{% endfor %}".into(), "out of fuel"),
     ] {
         let why = message::check(&template).unwrap_err();
         assert!(why.contains(expected), "{template:.80}: {why}");
     }
+    let long = message::commit(
+        Some("{{ '%99999s' | format(policy) }}"),
+        &Names::default(),
+        &vec![Update::default(); 9],
+    );
+    assert!(long.unwrap_err().contains("65536 bytes"));
 }
 
 #[test]

@@ -1,5 +1,5 @@
-//! A stand-in for Argo CD's ApplicationSet controller, for a template with no parameters: it makes the one
-//! Application, and keeps its spec to the template but for the `jsonPointers` that the set ignores.
+//! A stand-in for Argo CD's ApplicationSet controller, for one list generator: it makes an Application of each
+//! element, and keeps its spec to the template but for the `jsonPointers` that the set ignores.
 
 use anyhow::{Context, Result};
 use futures::{StreamExt, stream};
@@ -22,13 +22,19 @@ pub async fn run(cluster: Cluster) {
         if let Some(name) = name.as_str()
             && let Ok(set) = sets.get(name).await
         {
-            generate(&cluster, &json!(set)).await.ok();
+            let set = json!(set);
+            for element in items(&set["spec"]["generators"][0]["list"]["elements"]) {
+                generate(&cluster, &set, element).await.ok();
+            }
         }
     }
 }
 
-async fn generate(cluster: &Cluster, set: &Value) -> Result<()> {
-    let (api, template) = (cluster.applications(), &set["spec"]["template"]);
+async fn generate(cluster: &Cluster, set: &Value, element: &Value) -> Result<()> {
+    let fill =
+        |json: String, (key, value): (&String, &Value)| json.replace(&format!("{{{{{key}}}}}"), text(value));
+    let template = element.as_object().into_iter().flatten().fold(set["spec"]["template"].to_string(), fill);
+    let (api, template): (_, Value) = (cluster.applications(), serde_json::from_str(&template)?);
     let name = text(&template["metadata"]["name"]);
     let Some(live) = api.get_opt(name).await? else {
         let owner = json!({
@@ -37,7 +43,7 @@ async fn generate(cluster: &Cluster, set: &Value) -> Result<()> {
         });
         let app = json!({
             "apiVersion": "argoproj.io/v1alpha1", "kind": "Application",
-            "metadata": { "name": name, "ownerReferences": [owner] }, "spec": template["spec"],
+            "metadata": { "name": name, "labels": template["metadata"]["labels"], "ownerReferences": [owner] }, "spec": template["spec"],
         });
         api.create(&PostParams::default(), &serde_json::from_value(app)?).await?;
         return Ok(());

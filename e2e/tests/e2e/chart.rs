@@ -27,6 +27,8 @@ async fn least_privilege(s: Scenario) -> Result<()> {
         ("delete applications.argoproj.io", false),
         ("patch applicationsets.argoproj.io", false),
         ("patch imageupdatepolicies.landfall.dev", false),
+        ("update imageupdatepolicysets.landfall.dev", false),
+        ("delete imageupdaters.argocd-image-updater.argoproj.io", false),
         ("watch appprojects.argoproj.io", true),
         ("patch appprojects.argoproj.io", false),
         ("list pods", false),
@@ -72,10 +74,10 @@ async fn chart_values(s: Scenario) -> Result<()> {
     let pod = &of_kind("Deployment").unwrap()["spec"]["template"]["spec"];
     assert_eq!(pod["containers"][0]["image"], format!("registry.example.com/landfall:1.10@{digest}"));
     assert_eq!((&pod["serviceAccountName"], &pod["priorityClassName"]), (&json!("007"), &json!("high")));
-    assert_eq!(of_kind("Role").unwrap()["rules"][5]["resourceNames"], json!(["regcred"]));
+    assert_eq!(of_kind("Role").unwrap()["rules"][7]["resourceNames"], json!(["regcred"]));
     assert_eq!(
         of_kind("Role").unwrap()["rules"].as_array().unwrap().len(),
-        8,
+        10,
         "secretNames takes the right to list away"
     );
     assert_eq!(of_kind("CustomResourceDefinition"), None);
@@ -201,6 +203,7 @@ async fn fleet_objects(s: Scenario) -> Result<()> {
 async fn crd_upgrades_and_stays(s: Scenario) -> Result<()> {
     Programs::run(s.lab.programs.command("cp").arg("-R").arg(project("charts/landfall")).arg("chart-copy"))
         .await?;
+    std::fs::remove_file(s.lab.programs.dir().join("chart-copy/files/imageupdatepolicysets.yaml"))?;
     let crd = std::fs::read_to_string(project("crds/imageupdatepolicies.yaml"))?;
     let crd = crd
         .replace("landfall.dev", "copy.example.com")

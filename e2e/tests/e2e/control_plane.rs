@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 use landfall_e2e::git_proxy::{Fault, PUSH_LISTING};
-use landfall_e2e::{Operator, Scenario, argocd_crds, eventually};
+use landfall_e2e::{Operator, Scenario, argocd_crds, eventually, project};
 
 use crate::pair::Pair;
 use crate::{API, HELM, assert_says, settled};
@@ -52,10 +52,12 @@ async fn api_server_restart(s: Scenario) -> Result<()> {
 }
 
 async fn missing_crd(s: Scenario) -> Result<()> {
+    // Most clusters lack this one, and nothing may wait for it or complain.
+    const UPDATERS: &str = "imageupdaters.argocd-image-updater.argoproj.io";
     let lab = s.lab.clone();
     let (pair, [pod]) = Pair::install(s, "{}").await?;
     pair.push("1.1.0").await?;
-    lab.cluster.kubectl(&["delete", "crd", "applications.argoproj.io"]).await?;
+    lab.cluster.kubectl(&["delete", "crd", "applications.argoproj.io", UPDATERS]).await?;
     let without = async {
         pair.policies("1s").await?;
         pod.spawn().await?;
@@ -80,5 +82,7 @@ async fn missing_crd(s: Scenario) -> Result<()> {
 
     let pair = pair.deploy().await?;
     pod.until_ready().await?;
+    assert!(!pod.log().contains("ImageUpdater"));
+    lab.cluster.install_crds(&project("e2e/fixtures/crds")).await?;
     pair.landed_once(&["1.1.0"]).await
 }

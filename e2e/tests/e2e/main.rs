@@ -16,6 +16,7 @@ mod git_updates;
 mod guards;
 mod health;
 mod limits;
+mod migrate;
 mod operator;
 mod ownership;
 mod pair;
@@ -24,9 +25,11 @@ mod pull_requests;
 mod rendering;
 mod rollback;
 mod scenarios;
+mod sets;
 mod signatures;
 mod status;
 mod strategies;
+mod takeover;
 mod targets;
 mod telemetry;
 mod tls;
@@ -80,6 +83,9 @@ fn main() -> Result<ExitCode> {
         faults::TESTS,
         availability::TESTS,
         telemetry::TESTS,
+        takeover::TESTS,
+        sets::TESTS,
+        migrate::TESTS,
         rollback::TESTS,
         guards::TESTS,
         signatures::TESTS,

@@ -76,8 +76,7 @@ pub async fn execute(arguments: Arguments) -> anyhow::Result<()> {
 
     let migration = migrate(&inventory, arguments.dry_run_policies);
     let has_values = migration.chart_values != json!({});
-    let values =
-        (has_values && !arguments.chart_values).then(|| block(&migration.chart_values));
+    let values = (has_values && !arguments.chart_values).then(|| block(&migration.chart_values));
     anstream::eprint!("{}", report::text(&migration.report, values.as_deref())?);
     if arguments.chart_values {
         return arguments.output.show(&migration.chart_values, || Ok(block(&migration.chart_values)));

@@ -23,10 +23,6 @@ use workload::Workload;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// An argocd-image-updater 1.x, to run on the same work.
-    #[arg(long, env = "PEER")]
-    peer: Option<PathBuf>,
-
     /// Run only these parts.
     #[arg(long, env = "ONLY", value_delimiter = ',', default_values = ["sizes", "large", "proof", "latency", "git", "idle"])]
     only: Vec<Part>,
@@ -51,7 +47,7 @@ enum Part {
 
 pub async fn run(lab: &Lab, arguments: Arguments) -> Result<()> {
     let has = |part: Part| arguments.only.contains(&part);
-    let peer = match &arguments.peer {
+    let peer = match landfall_e2e::peer::binary()? {
         Some(binary) => Some(Peer::install(lab, binary).await?),
         None => None,
     };

@@ -1,11 +1,12 @@
 //! argocd-image-updater, set up as its manual advises for a large fleet: one `ImageUpdater` that selects by label
 //! and reads the Applications' annotations, one login for the registry, and no limit on its rate.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
 use landfall_e2e::fleet::Member;
+use landfall_e2e::peer::{self, GROUP};
 use landfall_e2e::{Lab, NAMESPACE, Usage};
 use serde_json::{Value, json};
 use tokio::process::Child;
@@ -14,7 +15,6 @@ use super::patches::Patches;
 use super::until;
 use super::workload::{APPLICATIONS, HOST, Workload};
 
-const GROUP: &str = "argocd-image-updater.argoproj.io";
 /// Its default is 10.
 const CONCURRENCY: &str = "--max-concurrent-apps=32";
 const STARTED: &str = "Starting image update cycle";
@@ -33,21 +33,10 @@ pub struct Cost {
 }
 
 impl<'a> Peer<'a> {
-    pub async fn install(lab: &'a Lab, binary: &Path) -> Result<Self> {
-        ensure!(binary.is_file(), "PEER names {}, which is no file", binary.display());
-        lab.cluster.install_crds(&landfall_e2e::project("e2e/fixtures/image-updater-crd.yaml")).await?;
+    pub async fn install(lab: &'a Lab, binary: PathBuf) -> Result<Self> {
         let selected = json!({ "namePattern": "*", "useAnnotations": true, "labelSelectors": { "matchLabels": { "updater": "peer" } } });
-        let updater = json!({
-            "apiVersion": format!("{GROUP}/v1alpha1"), "kind": "ImageUpdater",
-            "metadata": { "name": "fleet", "namespace": NAMESPACE }, "spec": { "applicationRefs": [selected] },
-        });
-        lab.cluster.apply(&updater.to_string()).await?;
-        let registry = json!({
-            "name": "lab", "prefix": HOST, "api_url": lab.gitea.url, "default": true, "limit": 100_000,
-            "credentials": format!("secret:{NAMESPACE}/bench#pair"),
-        });
-        lab.programs.write("peer/registries.conf", json!({ "registries": [registry] }).to_string())?;
-        Ok(Self { lab, binary: std::path::absolute(binary)? })
+        lab.cluster.apply(&peer::updater("fleet", json!([selected])).to_string()).await?;
+        Ok(Self { lab, binary })
     }
 
     /// One cycle that finds nothing, and one that updates the whole fleet. landfall is stopped meanwhile.
@@ -111,28 +100,13 @@ impl<'a> Peer<'a> {
         fleet.patch(APPLICATIONS, members, patch).await
     }
 
-    /// With every right, so that no audit log or fairness queue slows it, and with no listener.
     fn spawn(&self) -> Result<(Child, u32)> {
         let programs = &self.lab.programs;
         std::fs::write(programs.log_path("peer"), "")?;
-        let mut command = programs.command(&self.binary);
-        command.args([
-            "run",
-            CONCURRENCY,
-            "--interval=30s",
-            "--warmup-cache=false",
-            "--leader-election=false",
-        ]);
-        command.args([
-            "--health-probe-bind-address=0",
-            "--metrics-bind-address=0",
-            "--registries-conf-path=peer/registries.conf",
-        ]);
-        // It would send one Event for each update, at five a second, and wait for each.
-        command.arg("--disable-kube-events");
-        command.args(["--argocd-namespace", NAMESPACE, "--watch-namespaces", NAMESPACE]);
-        command.env("ARGOCD_ASK_PASS_SOCK", programs.dir().join("peer/ask-pass.sock"));
-        let process = programs.spawn("peer", command.kill_on_drop(true))?;
+        let login = json!({ "credentials": format!("secret:{NAMESPACE}/bench#pair") });
+        let mut command = peer::command(self.lab, &self.binary, HOST, &login)?;
+        let process =
+            programs.spawn("peer", command.args([CONCURRENCY, "--interval=30s", "--warmup-cache=false"]))?;
         let id = process.id().context("the peer has ended")?;
         Ok((process, id))
     }
