@@ -1,10 +1,12 @@
-# `make test`, `demo`, `lab` and `bench` install the lab's programs into .lab/ when they are missing.
+# A target that needs the lab's programs installs them into .lab/ when they are missing.
 
 CONDA ?= $(firstword $(shell for c in micromamba mamba conda; do command -v $$c; done; true) $(MAMBA_EXE) $(CONDA_EXE))
 
-LANDFALL_CRD = "$${CARGO_TARGET_DIR:-target}/debug/landfall" crd
+CRD = "$${CARGO_TARGET_DIR:-target}/debug/landfall" crd
+# Writes the manifests of chart 1 to file 2, for those who install it without Helm.
+plain = .lab/bin/helm template landfall $(1) --namespace argocd > $(2) && sed -i '/app.kubernetes.io\/managed-by:/d' $(2)
 
-.PHONY: test demo lab bench fuzz lint crds tools
+.PHONY: test demo lab bench fuzz lint audit generate dist tools
 
 test: tools .lab/bin/docker-registry .lab/bin/promtool
 	cargo test --workspace --locked
@@ -28,19 +30,35 @@ fuzz:
 	awk '{ gsub(/<LF>/, "\n"); file = "fuzz/corpus/parsers/" NR; printf "%s", $$0 > file; close(file) }' fuzz/inputs.txt
 	cargo fuzz run --dev --sanitizer none --features libfuzzer parsers -- -max_total_time=$(SECONDS) -timeout=5
 
-lint:
+lint: tools
 	cargo fmt --all --check
 	cargo clippy --workspace --all-targets --locked -- -D warnings
+	.lab/bin/actionlint -shellcheck .lab/bin/shellcheck .github/workflows/*.yaml
+	.lab/bin/cargo-deny --locked check bans licenses sources
+
+# It fetches the RustSec database, which `lint` must do without.
+audit: tools
+	.lab/bin/cargo-deny --locked check advisories
 
 # All that is generated from the types and the chart.
-crds: tools
+generate: tools
 	cargo build --locked
-	$(LANDFALL_CRD) iup > crds/imageupdatepolicies.yaml
-	$(LANDFALL_CRD) iups > crds/imageupdatepolicysets.yaml
-	$(LANDFALL_CRD) iup --json-schema > schemas/imageupdatepolicy_v1alpha1.json
-	$(LANDFALL_CRD) iups --json-schema > schemas/imageupdatepolicyset_v1alpha1.json
+	$(CRD) iup > crds/imageupdatepolicies.yaml
+	$(CRD) iups > crds/imageupdatepolicysets.yaml
+	$(CRD) iup --json-schema > schemas/imageupdatepolicy_v1alpha1.json
+	$(CRD) iups --json-schema > schemas/imageupdatepolicyset_v1alpha1.json
 	cp crds/*.yaml charts/landfall/files/
-	.lab/bin/helm template landfall charts/landfall --namespace argocd > install.yaml
+	$(call plain,charts/landfall,install.yaml)
+
+# The packaged chart, install.yaml and the schemas, for the image at IMAGE.
+IMAGE ?= landfall
+dist: tools
+	rm -rf dist && mkdir dist
+	cp -R charts/landfall dist/chart && cp LICENSE dist/chart/
+	sed -i 's|^  repository: landfall$$|  repository: $(IMAGE)|' dist/chart/values.yaml
+	.lab/bin/helm package dist/chart --destination dist
+	$(call plain,dist/chart,dist/install.yaml)
+	rm -r dist/chart && cp schemas/*.json dist/
 
 tools: .lab/environment.yml
 

@@ -1,8 +1,10 @@
-# The lab's programs. `make tools` installs them into .lab/.
+# The lab's programs, and the linters. `make tools` installs them into .lab/.
 channels:
   - conda-forge
   - nodefaults
 dependencies:
+  - actionlint
+  - cargo-deny
   - cosign=3
   - etcd
   - git
@@ -17,3 +19,4 @@ dependencies:
   - openssl>=3.4
   - prometheus
   - redis-server
+  - shellcheck

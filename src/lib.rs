@@ -1,26 +1,31 @@
 //! landfall keeps the container images of Argo CD Applications up to date. It never calls an update done
 //! until it has landed, and never touches what it was not asked to.
 //!
-//! `api`, `image`, `yaml`, `schedule`, `argocd` and `plan` decide, and do no I/O. `registry`, `git`, `render`,
-//! `webhook` and `controller` do the I/O.
+//! Each group of modules imports only from itself and those above it. `docs/architecture.md` has the whole order.
 
+// These decide, and do no I/O.
 pub mod api;
 pub mod argocd;
-pub mod cli;
-pub mod config;
-pub mod controller;
-mod git;
 pub mod image;
+mod json;
 pub mod migrate;
-mod net;
 pub mod plan;
-pub mod registry;
-pub mod render;
 pub mod schedule;
 pub mod sets;
-mod task;
-mod telemetry;
-mod term;
-mod weak_map;
-pub mod webhook;
 pub mod yaml;
+
+// What all I/O stands on.
+pub mod config;
+mod net;
+mod runtime;
+mod telemetry;
+
+// The outside world.
+mod git;
+pub mod registry;
+mod render;
+pub mod webhook;
+
+// The operator and the commands.
+pub mod cli;
+mod controller;

@@ -11,11 +11,30 @@ fn landfall(arguments: &[&str]) -> Output {
 }
 
 #[test]
-fn the_generated_crds_are_current() {
-    let printed = String::from_utf8(landfall(&["crd"]).stdout).unwrap();
-    for path in ["crds/imageupdatepolicies.yaml", "charts/landfall/files/imageupdatepolicies.yaml"] {
-        assert!(std::fs::read_to_string(path).unwrap() == printed, "{path} is stale: run `make crds`");
+fn the_generated_files_are_current() {
+    let mut both = Vec::new();
+    for (plural, singular) in
+        [("imageupdatepolicies", "imageupdatepolicy"), ("imageupdatepolicysets", "imageupdatepolicyset")]
+    {
+        let (crd, schema) =
+            (landfall(&["crd", plural]).stdout, landfall(&["crd", plural, "--json-schema"]).stdout);
+        for (path, printed) in [
+            (format!("crds/{plural}.yaml"), &crd),
+            (format!("charts/landfall/files/{plural}.yaml"), &crd),
+            (format!("schemas/{singular}_v1alpha1.json"), &schema),
+        ] {
+            assert!(std::fs::read(&path).unwrap() == *printed, "{path} is stale: run `make generate`");
+        }
+        both.push(crd);
     }
+    assert!(landfall(&["crd"]).stdout == both.join(&b"---\n"[..]));
+}
+
+#[test]
+fn the_chart_has_the_binarys_version() {
+    let chart: serde_json::Value =
+        serde_saphyr::from_str(include_str!("../charts/landfall/Chart.yaml")).unwrap();
+    assert_eq!([&chart["version"], &chart["appVersion"]], [env!("CARGO_PKG_VERSION"); 2]);
 }
 
 #[test]
@@ -26,10 +45,12 @@ fn every_field_has_a_description() {
             check(&format!("{path}.{name}"), field.get("items").unwrap_or(field));
         }
     }
-    let crd: serde_json::Value = serde_saphyr::from_slice(&landfall(&["crd"]).stdout).unwrap();
-    let schema = &crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"];
-    assert!(schema["properties"]["spec"].is_object());
-    check("iup", schema);
+    for resource in ["iup", "iups"] {
+        let schema: serde_json::Value =
+            serde_json::from_slice(&landfall(&["crd", resource, "--json-schema"]).stdout).unwrap();
+        assert_eq!(schema["properties"]["spec"]["additionalProperties"], false);
+        check(resource, &schema);
+    }
 }
 
 #[test]
@@ -138,4 +159,66 @@ fn completions_know_each_command_and_its_flags() {
         let script = String::from_utf8(landfall(&["completions", shell]).stdout).unwrap();
         assert!(["explain", "init", "wait", "timeout"].iter().all(|word| script.contains(word)), "{shell}");
     }
+}
+
+const OLD: &str = "tests/migrate/cluster.yaml";
+
+#[test]
+fn migrate_keeps_policies_and_words_apart() {
+    let output = landfall(&["migrate", "-f", OLD, "--dry-run-policies"]);
+    let objects: Vec<serde_json::Value> = serde_saphyr::from_slice_multiple(&output.stdout).unwrap();
+    let [policy, set] = objects.as_slice() else { panic!("{objects:?}") };
+    assert_eq!(policy["spec"]["images"][0]["select"]["range"], "1.10");
+    assert_eq!([&policy["spec"]["dryRun"], &set["spec"]["template"]["spec"]["dryRun"]], [true; 2]);
+    let said = String::from_utf8(output.stderr).unwrap();
+    for part in [
+        "Application argocd/shop: policy shop\n",
+        "  not carried  max-concurrent-apps",
+        "requestsPerSecond: 10",
+        "  kubectl patch secret git-login",
+    ] {
+        assert!(said.contains(part), "{part:?} is not in {said}");
+    }
+}
+
+#[test]
+fn migrate_reads_files_however_they_were_saved_and_names_a_bad_one() {
+    let (folder, plain) = (tempfile::tempdir().unwrap(), std::fs::read_to_string(OLD).unwrap());
+    let run = |name: &str, content: &[u8], argument: &str| {
+        std::fs::write(folder.path().join(name), content).unwrap();
+        let output = landfall(&["migrate", "-f", folder.path().join(argument).to_str().unwrap()]);
+        (output.status.success(), output.stdout, String::from_utf8(output.stderr).unwrap())
+    };
+    let expected = landfall(&["migrate", "-f", OLD]).stdout;
+    let utf16: Vec<u8> = format!("\u{feff}{plain}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let items: Vec<serde_json::Value> = serde_saphyr::from_multiple(&plain).unwrap();
+    let list = serde_json::json!({ "apiVersion": "v1", "kind": "List", "items": items }).to_string();
+    for saved in [utf16, format!("\u{feff}{}", plain.replace('\n', "\r\n")).into(), list.into()] {
+        assert_eq!(run("old.yaml", &saved, "old.yaml").1, expected);
+    }
+
+    let updater = "{apiVersion: argocd-image-updater.argoproj.io/v1alpha1, kind: ImageUpdater, metadata: {name: a}, spec: ";
+    for (content, says) in [
+        ("a: b\n---\nb: [".into(), "bad.yaml, document 2"),
+        (
+            format!("{updater} {{}}}}"),
+            "ImageUpdater argocd/a cannot be read: missing field `applicationRefs`",
+        ),
+        (format!("{updater} {{applicationRefs: [{{namePattern: '['}}]}}}}"), "a name pattern cannot be read"),
+        (
+            "{apiVersion: argoproj.io/v1alpha1, kind: Application, metadata: {name: '{{ .name }}'}}".into(),
+            "render it first",
+        ),
+        ("{apiVersion: v1, kind: Service}".into(), "nothing to make a policy of"),
+        (
+            "annotations: {argocd-image-updater.argoproj.io/image-list: a}".into(),
+            "is no Application or ImageUpdater",
+        ),
+    ] {
+        let (works, printed, said) = run("bad.yaml", content.as_bytes(), "bad.yaml");
+        assert!(!works && printed.is_empty() && said.contains(says), "{says:?} is not in {said}");
+    }
+    // In a folder, one bad file stops no other.
+    let (works, printed, said) = run("bad.yaml", b"[", "");
+    assert!(works && printed == expected && said.contains("bad.yaml, document 1"), "{said}");
 }

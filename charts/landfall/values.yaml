@@ -88,9 +88,9 @@ log: ""
 logFormat: ""
 
 crds:
-  # Install the CRD, and upgrade it with the chart.
+  # Install the CRDs, and upgrade them with the chart.
   install: true
-  # Keep the CRD, and so all policies, when the release is uninstalled.
+  # Keep the CRDs, and so all policies and sets, when the release is uninstalled.
   keep: true
 
 rbac:

@@ -4,6 +4,7 @@
 //!
 //! - `ARGOCD`: the path of an `argocd` binary, to run in place of its stand-in.
 //! - `ARGOCD_CRDS`: a folder with Argo CD's own CRDs, to install in place of minimal ones.
+//! - `CHART`: the chart under test, such as a packaged one.
 //! - `LAB_PATIENCE`: the seconds after which a wait fails.
 //! - `LANDFALL`: the binary under test, by default the one that cargo built.
 //! - `PEER`: the path of an `argocd-image-updater` binary, to run in place of its record.

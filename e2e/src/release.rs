@@ -26,8 +26,8 @@ impl Release {
         cluster.apply(&prerequisites(certificates, name)?).await?;
         let values = programs.write(&format!("releases/{name}.yaml"), values.to_string())?;
         let mut helm = programs.command("helm");
-        helm.args(["install", name, "--namespace", name, "--values", &values])
-            .arg(project("charts/landfall"));
+        let chart = project("").join(std::env::var_os("CHART").unwrap_or("charts/landfall".into()));
+        helm.args(["install", name, "--namespace", name, "--values", &values]).arg(chart);
         Programs::run(&mut helm).await?;
         Ok(Self { programs: programs.clone(), cluster: cluster.clone(), name: name.into() })
     }

@@ -28,3 +28,5 @@ pub use write_back::{
 /// A new value in this annotation of a policy rescans it and clears `Reverted`, `EditedElsewhere`,
 /// `PullRequestClosed` and `RolledBack`.
 pub const RETRY_ANNOTATION: &str = "landfall.dev/retry";
+
+pub type PolicyRef = kube::runtime::reflector::ObjectRef<ImageUpdatePolicy>;

@@ -6,11 +6,11 @@ use std::cmp::Ordering;
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::json::{at, flag, list, text, texts, time};
 use super::selection::{Labels, PackedLabels};
 use super::source::{SourceType, Sources};
 use super::{REFRESH_ANNOTATION, hydrator, image_updater};
 use crate::image::Reference;
+use crate::json::{at, flag, list, text, texts, time};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Application {

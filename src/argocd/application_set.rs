@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::Value;
 
-use super::json::{at, list, text, texts};
+use crate::json::{at, list, text, texts};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct ApplicationSet {

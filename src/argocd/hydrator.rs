@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::json::{at, text};
+use crate::json::{at, text};
 
 /// Where the hydrator's status says that it has failed.
 pub const FAILURE: &str = "/status/sourceHydrator/failure";

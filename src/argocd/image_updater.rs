@@ -5,8 +5,8 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::Application;
-use super::json::{at, flag, list, text};
 use super::selection::Selection;
+use crate::json::{at, flag, list, text};
 
 /// Of the resource, and of the annotations.
 pub const GROUP: &str = "argocd-image-updater.argoproj.io";

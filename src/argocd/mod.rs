@@ -3,19 +3,18 @@
 mod application;
 mod application_set;
 mod hydrator;
-pub mod image_updater;
-pub(crate) mod json;
+pub(crate) mod image_updater;
 pub mod ownership;
 mod patch;
 mod project;
-pub mod recipe;
+pub(crate) mod recipe;
 pub mod repo_url;
-pub mod rollout;
-pub mod selection;
+pub(crate) mod rollout;
+pub(crate) mod selection;
 mod source;
 mod target;
 
-pub use application::{Application, Child, instance_name};
+pub use application::{Application, instance_name};
 pub use application_set::ApplicationSet;
 pub use patch::{ApplicationPatch, REFRESH_ANNOTATION};
 pub use project::Project;

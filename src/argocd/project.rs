@@ -5,8 +5,8 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use super::Application;
-use super::json::{flag, list, text, texts};
 use crate::api::{Window, WindowKind};
+use crate::json::{flag, list, text, texts};
 use crate::schedule::{Gate, Schedule};
 
 #[derive(Clone, Debug, PartialEq)]

@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use serde_json::Value;
 
-use super::json::{at, list, text};
+use crate::json::{at, list, text};
 
 /// They are kept as JSON, a tenth of their parsed size, until they are read. A clone starts unread again, so
 /// a cache that hands out clones stays small.

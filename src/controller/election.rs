@@ -15,7 +15,7 @@ use kube::api::PostParams;
 use tokio::time::{Instant, sleep_until, timeout};
 
 use super::relay::Relay;
-use crate::term::Term;
+use crate::runtime::Term;
 
 const RESIGNING: Duration = Duration::from_secs(3);
 

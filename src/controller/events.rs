@@ -16,10 +16,9 @@ use tokio::sync::mpsc;
 
 use crate::api::{Finding, ImageUpdatePolicy};
 use crate::plan;
-use crate::task::Task;
+use crate::runtime::{Task, Term};
 use crate::telemetry::Trace;
 use crate::telemetry::metrics::{Queue, Waiting};
-use crate::term::Term;
 
 /// Enough for an update of 5,000 policies at once. With a longer queue, reconciles wait.
 const QUEUED: usize = 16_384;

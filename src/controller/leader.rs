@@ -12,8 +12,7 @@ use super::{PolicyRef, Replica, queue, reconcile, sets};
 use crate::git::{Git, Logins};
 use crate::registry::Scanner;
 use crate::render::{Prover, Workshop};
-use crate::task::Task;
-use crate::term::Term;
+use crate::runtime::{Task, Term};
 
 /// How long a shutdown waits for the Events that are still queued.
 const LAST_EVENTS: Duration = Duration::from_secs(2);

@@ -22,15 +22,14 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use futures::FutureExt;
-use kube::runtime::reflector::ObjectRef;
 use parking_lot::RwLock;
 use tokio::net::TcpListener;
 use tokio::task::JoinSet;
 
-use crate::api::{GitDefaults, ImageUpdatePolicy};
+use crate::api::{GitDefaults, PolicyRef};
 use crate::config::Limits;
 use crate::registry::{Hint, Registries};
-use crate::term::Term;
+use crate::runtime::Term;
 use crate::webhook;
 use cache::Cache;
 pub use cache::{argo_resource, image_updater_resource, to_json};
@@ -39,8 +38,6 @@ use election::Election;
 use leader::Leader;
 use relay::Relay;
 pub use shard::Shard;
-
-type PolicyRef = ObjectRef<ImageUpdatePolicy>;
 
 pub struct Settings {
     pub argocd_namespace: String,

@@ -22,23 +22,19 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use futures::channel::mpsc::UnboundedSender;
-use kube::runtime::reflector::ObjectRef;
 use parking_lot::Mutex;
 
 pub use access::{Logins, Reader};
 pub use scratch::Scratch;
 pub use snapshots::Snapshots;
 
-use crate::api::ImageUpdatePolicy;
+use crate::api::PolicyRef;
 use crate::config::Limits;
 use crate::plan::git::{Answers, FileWant, RequestWant, Wants};
-use crate::task::Task;
+use crate::runtime::{Task, Term};
 use crate::telemetry::Trace;
-use crate::term::Term;
 use board::Board;
 use forge::Keeper;
-
-type PolicyRef = ObjectRef<ImageUpdatePolicy>;
 
 /// What all tasks use.
 struct Shared {

@@ -13,9 +13,9 @@ use super::report::{Notes, Section};
 use super::secrets::Needs;
 use super::values::Defaults;
 use super::{Inventory, Name};
-use crate::argocd::json::at;
 use crate::argocd::selection::Selection;
 use crate::argocd::{Application, instance_name};
+use crate::json::at;
 
 const API_VERSION: &str = "landfall.dev/v1alpha1";
 

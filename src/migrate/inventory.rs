@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::old::updater::Updater;
 use super::report::Notes;
 use crate::argocd::image_updater::GROUP;
-use crate::argocd::json::{at, list, text};
+use crate::json::{at, list, text};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Name {

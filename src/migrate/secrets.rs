@@ -12,8 +12,8 @@ use super::report::{Command, Notes};
 use super::{Inventory, Name};
 use crate::api::LocalRef;
 use crate::argocd::RepoUrl;
-use crate::argocd::json::at;
 use crate::argocd::repo_url::Scheme;
+use crate::json::at;
 
 const DOCKER_CONFIG: &str = ".dockerconfigjson";
 const COSIGN_KEY: &str = "cosign.pub";

@@ -7,8 +7,8 @@ use url::Url;
 
 use super::host::Request;
 use super::{Client, Login, Registries, RegistryError};
-use crate::argocd::json::{list, text};
 use crate::image::Digest;
+use crate::json::{list, text};
 use crate::net::Pools;
 
 /// How Argo CD reaches a Helm repository or an OCI registry.

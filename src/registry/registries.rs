@@ -14,7 +14,7 @@ use crate::image::{HostPattern, Repository};
 use crate::net::is_link_local;
 use crate::net::tls::TlsError;
 use crate::plan::scan::Origin;
-use crate::weak_map::WeakMap;
+use crate::runtime::WeakMap;
 
 #[derive(Debug, thiserror::Error)]
 pub enum SetupError {

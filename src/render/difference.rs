@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::manifests::{Manifests, identity, title};
-use crate::argocd::json::text;
+use crate::json::text;
 
 #[derive(Debug)]
 pub struct Difference<'a> {

@@ -4,9 +4,9 @@ use serde_json::{Map, Value};
 
 use super::manifests::title;
 use super::study::Render;
-use crate::argocd::json::{at, text, texts};
 use crate::argocd::recipe::{Recipe, Tool};
 use crate::image::{Reference, Repository, Selector, Version};
+use crate::json::{at, text, texts};
 use crate::plan::proof::Subject;
 
 #[derive(Clone, Debug, PartialEq)]

@@ -6,8 +6,8 @@ use serde_json::{Value, json};
 
 use super::images::{self, Mention};
 use super::process::Failure;
-use crate::argocd::json::{at, text};
 use crate::image::Digest;
+use crate::json::{at, text};
 use crate::yaml::typed;
 
 /// A value takes some hundred bytes in memory, however few it was printed in.

@@ -7,7 +7,6 @@ use std::time::Duration;
 
 use futures::channel::mpsc::UnboundedSender;
 use jiff::Timestamp;
-use kube::runtime::reflector::ObjectRef;
 use parking_lot::Mutex;
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep_until};
@@ -15,16 +14,15 @@ use tracing::Instrument;
 
 use super::study::{Basis, Study};
 use super::{Workshop, discovery, look, proof};
-use crate::api::{ImageUpdatePolicy, Reason};
+use crate::api::{PolicyRef, Reason};
 use crate::plan::proof::{Answer, Doubt, Fact, Question, Topic, Wants};
-use crate::task::Task;
+use crate::runtime::Task;
 use crate::telemetry::{Trace, Traced};
 
 const SWEEP: Duration = Duration::from_secs(300);
 /// Whatever a policy's interval says, it must be possible to add it to a time.
 const LONGEST_WAIT: Duration = Duration::from_secs(86_400);
 
-type PolicyRef = ObjectRef<ImageUpdatePolicy>;
 /// A policy's questions, its answers, and the task between them.
 type Desk = (watch::Sender<(Wants, Vec<Trace>)>, Sheet, Task);
 type Sheet = Arc<Mutex<Vec<Answered>>>;

@@ -15,8 +15,8 @@ use crate::argocd::recipe::Recipe;
 use crate::config::Limits;
 use crate::git::Logins;
 use crate::registry::Registries;
+use crate::runtime::WeakMap;
 use crate::telemetry::metrics::{self, Queue};
-use crate::weak_map::WeakMap;
 
 const CACHED_BYTES: usize = 16 << 20;
 /// A render that has met a limit may only have been short of CPU.

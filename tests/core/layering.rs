@@ -1,9 +1,16 @@
 use std::path::Path;
 
-fn sources(dir: &Path) -> Vec<(String, String)> {
-    let paths = std::fs::read_dir(dir).unwrap().map(|entry| entry.unwrap().path());
-    let read = |path: &Path| vec![(path.display().to_string(), std::fs::read_to_string(path).unwrap())];
-    paths.flat_map(|path| if path.is_dir() { sources(&path) } else { read(&path) }).collect()
+/// Each module may import only those before it.
+const CORE: [&str; 9] = ["json", "yaml", "api", "image", "schedule", "argocd", "plan", "sets", "migrate"];
+const OUTER: [&str; 10] =
+    ["runtime", "net", "config", "telemetry", "registry", "webhook", "git", "render", "controller", "cli"];
+
+fn sources(path: &Path) -> Vec<(String, String)> {
+    if path.is_dir() {
+        return std::fs::read_dir(path).unwrap().flat_map(|entry| sources(&entry.unwrap().path())).collect();
+    }
+    let path = path.with_extension("rs");
+    vec![(path.display().to_string(), std::fs::read_to_string(path).unwrap())]
 }
 
 #[test]
@@ -11,37 +18,45 @@ fn the_core_does_no_io_and_reads_no_clock() {
     let forbidden = [
         "tokio",
         "reqwest",
+        "git2",
         "std::fs",
+        "std::io",
         "std::net",
         "std::env",
+        "std::process",
+        "std::thread",
         "kube::Api",
+        "kube::{Api",
         "kube::Client",
         "::now()",
-        "git2",
-        "crate::git",
-        "crate::net",
-        "crate::registry",
-        "crate::render",
-        "crate::controller",
-        "crate::config",
-        "crate::cli",
+        "async ",
+        "println!",
+        "tracing::",
     ];
-    for module in ["api", "image", "yaml", "schedule", "argocd", "plan"] {
-        for (path, text) in sources(&Path::new("src").join(module)) {
-            assert_eq!(forbidden.iter().find(|name| text.contains(**name)), None, "{path}");
-        }
+    for (path, text) in CORE.iter().flat_map(|module| sources(&Path::new("src").join(module))) {
+        assert_eq!(forbidden.iter().find(|name| text.contains(**name)), None, "{path}");
     }
 }
 
 #[test]
-fn the_manual_explains_every_reason_and_warning() {
-    let (source, manual) = (include_str!("../../src/api/reason.rs"), include_str!("../../docs/status.md"));
-    for name in ["pub enum Reason {", "pub enum WarningReason {"] {
-        let body = source.split_once(name).unwrap().1.split_once('}').unwrap().0;
-        let variants: Vec<&str> = body.lines().filter_map(|line| line.trim().strip_suffix(',')).collect();
-        assert!(variants.len() > 5);
-        for variant in variants {
-            assert!(manual.contains(&format!("| `{variant}` |")), "docs/status.md lacks {variant}");
+fn imports_point_one_way() {
+    let order: Vec<&str> = CORE.into_iter().chain(OUTER).collect();
+    for entry in std::fs::read_dir("src").unwrap() {
+        let path = entry.unwrap().path();
+        let module = path.file_stem().unwrap().to_str().unwrap();
+        if ["lib", "main"].contains(&module) {
+            continue;
+        }
+        let allowed = &order[..=order.iter().position(|known| *known == module).expect(module)];
+        for (file, text) in sources(&path) {
+            for path in text.split("crate::").skip(1) {
+                let names = path
+                    .strip_prefix('{')
+                    .map_or(path.split(|c: char| !c.is_alphabetic() && c != '_').next(), |list| {
+                        list.split('}').next()
+                    });
+                assert_eq!(names.unwrap().split(", ").find(|name| !allowed.contains(name)), None, "{file}");
+            }
         }
     }
 }

@@ -4,6 +4,7 @@ mod files;
 mod git_updates;
 mod guards;
 mod layering;
+mod manual;
 mod migrate;
 mod ownership;
 mod patch;

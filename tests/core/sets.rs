@@ -218,6 +218,17 @@ fn a_new_template_reaches_all_but_an_edited_policy() {
     assert_eq!((fleet.policies["shop-a"].spec.interval.as_str(), fleet.skipped().len()), ("6m", 0));
 }
 
+/// Policies in clusters have this form, so a later release must read it.
+#[test]
+fn the_record_of_a_sets_write_keeps_its_form() {
+    let mut fleet = Fleet::new();
+    fleet
+        .edit_set("template: {metadata: {labels: {a: b}, annotations: {c: d}}, spec: {suspend: true}}")
+        .round();
+    let record = &fleet.policies["shop-a"].metadata.annotations.as_ref().unwrap()["landfall.dev/generated"];
+    assert_eq!(record, r#"{"generation":2,"labels":{"a":"b"},"annotations":{"c":"d"}}"#);
+}
+
 #[test]
 fn labels_follow_the_template_and_keep_a_persons() {
     let mut fleet = Fleet::new();

@@ -149,15 +149,17 @@ async fn documented_policies_apply(s: Scenario) -> Result<()> {
     for file in files {
         let text = std::fs::read_to_string(&file)?;
         let blocks = text.split("```yaml\n").skip(1).filter_map(|rest| rest.split("```").next());
-        let blocks: Vec<&str> =
-            if file.extension().unwrap() == "yaml" { vec![&text] } else { blocks.collect() };
+        if file.extension().unwrap() == "yaml" {
+            policies.extend(documents(&text)?);
+            continue;
+        }
         for block in blocks {
-            policies.extend(
-                documents(block)?.into_iter().filter(|document| document["kind"] == "ImageUpdatePolicy"),
-            );
+            let is_ours =
+                |document: &serde_json::Value| document["kind"].to_string().contains("ImageUpdatePolicy");
+            policies.extend(documents(block)?.into_iter().filter(is_ours));
         }
     }
-    assert!(policies.len() >= 5, "only {} policies were found", policies.len());
+    assert!(policies.len() >= 12, "only {} policies were found", policies.len());
     for policy in policies {
         let (api, name) = s.lab.cluster.api_of(&policy);
         let parameters = kube::api::PatchParams::apply("lab").validation_strict().dry_run();

@@ -7,7 +7,14 @@ use serde_json::{Value, json};
 
 use crate::assert_says;
 
-crate::tests![least_privilege, chart_values, webhook_routes, fleet_objects, crd_upgrades_and_stays];
+crate::tests![
+    least_privilege,
+    chart_values,
+    webhook_routes,
+    fleet_objects,
+    crd_upgrades_and_stays,
+    plain_manifests
+];
 
 async fn helm(s: &Scenario, arguments: &[&str]) -> Result<String> {
     Programs::run(s.lab.programs.command("helm").args(arguments)).await
@@ -82,6 +89,18 @@ async fn chart_values(s: Scenario) -> Result<()> {
     );
     assert_eq!(of_kind("CustomResourceDefinition"), None);
     Ok(())
+}
+
+async fn plain_manifests(s: Scenario) -> Result<()> {
+    let [chart, file] = ["charts/landfall", "install.yaml"].map(|path| project(path).display().to_string());
+    let rendered = helm(&s, &["template", "landfall", &chart, "--namespace=argocd"]).await?;
+    let rendered: Vec<&str> =
+        rendered.lines().filter(|line| !line.contains("app.kubernetes.io/managed-by:")).collect();
+    assert!(
+        documents(&rendered.join("\n"))? == documents(&std::fs::read_to_string(&file)?)?,
+        "install.yaml is stale: run `make generate`"
+    );
+    s.lab.cluster.kubectl(&["apply", "--dry-run=server", "--filename", &file]).await.map(drop)
 }
 
 async fn webhook_routes(s: Scenario) -> Result<()> {

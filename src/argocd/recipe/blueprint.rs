@@ -7,10 +7,10 @@ use serde_json::Value;
 
 use super::Origin;
 use crate::api::{Finding, Target};
-use crate::argocd::json::text;
 use crate::argocd::source::{SourceType, Sources};
 use crate::argocd::{Application, Slot, TargetSpec, instance_name};
 use crate::image::{Repository, Version};
+use crate::json::text;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Blueprint {

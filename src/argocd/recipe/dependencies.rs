@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::bundle::within;
 use super::{Draft, Origin, Unprepared};
 use crate::argocd::files::{Entry, Tree};
-use crate::argocd::json::{list, text};
+use crate::json::{list, text};
 
 /// Returns what the chart is called, such as `chart api-1.4.0`.
 pub fn add(draft: &mut Draft<'_>) -> Result<String, Unprepared> {

@@ -2,7 +2,7 @@
 
 use super::{Draft, Unprepared};
 use crate::argocd::files::{Entry, is_included};
-use crate::argocd::json::flag;
+use crate::json::flag;
 use crate::yaml::typed;
 
 const SKIPPED: &str = "+argocd:skip-file-rendering";

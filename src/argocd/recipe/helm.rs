@@ -8,8 +8,8 @@ use serde_json::Value;
 use super::bundle::{way, within};
 use super::{Draft, Origin, Probe, Supply, Unprepared, dependencies, remote};
 use crate::argocd::files::{Entry, expand};
-use crate::argocd::json::{at, flag, list, text, texts};
 use crate::argocd::target::{KeyPath, is_forced};
+use crate::json::{at, flag, list, text, texts};
 
 /// The kind of the object that [`Probe::shows_values`] adds. The values are in its field `values`.
 pub const VALUES_KIND: &str = "LandfallValues";

@@ -9,7 +9,7 @@ use super::bundle::{Bundle, way, within};
 use super::remote::{self, is_url};
 use super::{About, Draft, Origin, ROOT, Rename, Shelf, Supply, Unprepared};
 use crate::argocd::files::{Entry, KUSTOMIZATIONS, join};
-use crate::argocd::json::{list, text};
+use crate::json::{list, text};
 use crate::yaml::typed;
 
 const DEPTH: usize = 64;

@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::kustomizations::{self, Additions};
 use super::{Draft, Unprepared, helm};
 use crate::argocd::files::Entry;
-use crate::argocd::json::{at, flag, list, text, texts};
+use crate::json::{at, flag, list, text, texts};
 
 pub fn prepare(draft: &mut Draft<'_>) -> Result<Vec<Vec<String>>, Unprepared> {
     let options = at(&draft.about.effective, "/kustomize").clone();

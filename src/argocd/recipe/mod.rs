@@ -25,9 +25,9 @@ pub use supply::{Installation, Origin, Shelf, Supply, Unprepared};
 
 use super::Slot;
 use super::files::{Entry, KUSTOMIZATIONS, Tree, overridden, override_names};
-use super::json::{at, list, text};
 use super::source::SourceType;
 use crate::image::Version;
+use crate::json::{at, list, text};
 use crate::yaml::typed;
 use bundle::Bundle;
 

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::api::Finding;
 use crate::argocd::files::{Edits, Entry, Tree};
-use crate::argocd::json::text;
+use crate::json::text;
 
 /// A revision is as it was written: a branch, a tag, a version or a range.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

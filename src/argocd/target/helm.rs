@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::key_path::{KeyPath, Step, lookup};
 use super::values::Key;
 use crate::api::{Finding, Reason};
-use crate::argocd::json::{at, flag, list, list_mut, text};
+use crate::json::{at, flag, list, list_mut, text};
 
 pub const LIST: (&str, &str) = ("helm", "parameters");
 

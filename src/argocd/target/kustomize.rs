@@ -9,8 +9,8 @@ use serde_json::Value;
 
 use super::Reading;
 use crate::api::{Finding, Reason};
-use crate::argocd::json::{list, list_mut};
 use crate::image::{Repository, Version};
+use crate::json::{list, list_mut};
 
 pub const LIST: (&str, &str) = ("kustomize", "images");
 

@@ -11,10 +11,10 @@ mod values;
 use serde_json::Value;
 
 use super::Application;
-use super::json::at;
 use super::source::{SourceType, Sources};
 use crate::api::{Finding, KustomizeTarget, Reason, SourceRef, Target};
 use crate::image::{Repository, Version};
+use crate::json::at;
 pub(super) use helm::is_forced;
 pub(super) use key_path::KeyPath;
 use values::Values;

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::argocd::json::{list, list_mut, text};
+use crate::json::{list, list_mut, text};
 
 pub const LIST: (&str, &str) = ("plugin", "env");
 

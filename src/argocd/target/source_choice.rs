@@ -5,8 +5,8 @@ use serde_json::Value;
 use super::TargetSpec;
 use crate::api::{Finding, Reason, SourceRef};
 use crate::argocd::Application;
-use crate::argocd::json::text;
 use crate::argocd::source::SourceType;
+use crate::json::text;
 
 struct Candidate<'a> {
     index: usize,

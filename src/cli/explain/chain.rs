@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::api::{ImageSpec, ImageStatus, ImageUpdatePolicy, Reason, State};
 use crate::argocd::Application;
-use crate::argocd::json::{at, text, texts};
+use crate::json::{at, text, texts};
 use crate::yaml;
 
 #[derive(Serialize)]

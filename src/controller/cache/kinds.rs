@@ -13,10 +13,10 @@ use super::policies::Packed;
 use super::{Content, Name};
 use crate::api::{ImageUpdatePolicy, ImageUpdatePolicySet};
 use crate::argocd::image_updater::{self, ImageUpdater};
-use crate::argocd::json::text;
 use crate::argocd::selection::Labels;
 use crate::argocd::{Application, ApplicationSet, Project};
 use crate::controller::watch::Need;
+use crate::json::text;
 
 pub fn argo_resource(kind: &str) -> ApiResource {
     ApiResource::from_gvk(&GroupVersionKind::gvk("argoproj.io", "v1alpha1", kind))

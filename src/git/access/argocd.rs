@@ -6,9 +6,9 @@ use globset::GlobBuilder;
 use serde_json::Value;
 
 use super::Fields;
-use crate::argocd::json::{list, texts};
 use crate::argocd::repo_url::normalize;
 use crate::git::error::GitError;
+use crate::json::{list, texts};
 
 /// Those for one repository and those for a prefix.
 const READING: (&str, &str) = ("repository", "repo-creds");

@@ -23,7 +23,7 @@ use crate::argocd::repo_url::Scheme;
 use crate::image::Digest;
 use crate::plan::git::{Access, Remote};
 use crate::plan::scan::SecretRef;
-use crate::weak_map::WeakMap;
+use crate::runtime::WeakMap;
 use argocd::Purpose;
 use cluster::{Cluster, Object};
 use scope::Scope;

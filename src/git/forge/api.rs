@@ -7,8 +7,8 @@ use reqwest::{Method, RequestBuilder, StatusCode};
 use serde_json::Value;
 use url::Url;
 
-use crate::argocd::json::text;
 use crate::git::error::http_cause;
+use crate::json::text;
 use crate::net;
 use crate::telemetry::metrics;
 

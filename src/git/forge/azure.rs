@@ -4,7 +4,7 @@ use reqwest::Method;
 use serde_json::{Value, json};
 
 use super::{Asked, Failure, Forge, Found, Token};
-use crate::argocd::json::{list, text};
+use crate::json::{list, text};
 use crate::plan::git::{Content, RequestState};
 
 const VERSION: (&str, &str) = ("api-version", "7.0");

@@ -4,7 +4,7 @@ use reqwest::Method;
 use serde_json::{Value, json};
 
 use super::{Asked, Failure, Forge, Found, Token, owner_and_name};
-use crate::argocd::json::{list, text};
+use crate::json::{list, text};
 use crate::plan::git::{Content, RequestState};
 
 const STATES: [&str; 4] = ["OPEN", "MERGED", "DECLINED", "SUPERSEDED"];

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::github::{GitHub, post_labels, post_request, repository};
 use super::{Asked, Failure, Forge, Found, Token};
-use crate::argocd::json::{list, text};
+use crate::json::{list, text};
 use crate::plan::git::{Content, RequestState};
 
 /// The list cannot be filtered by its head branch, so it is read through. Of those that have ended, only

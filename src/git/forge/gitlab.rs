@@ -4,7 +4,7 @@ use reqwest::Method;
 use serde_json::{Value, json};
 
 use super::{Asked, Failure, Forge, Found};
-use crate::argocd::json::{list, text};
+use crate::json::{list, text};
 use crate::plan::git::{Content, RequestState};
 
 pub struct GitLab;

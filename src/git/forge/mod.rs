@@ -20,9 +20,9 @@ pub use api::{Api, Failure};
 pub use keeper::Keeper;
 
 use super::access::Token;
-use crate::argocd::json::text;
+use crate::json::text;
 use crate::plan::git::{Content, RequestQuery, RequestState};
-use crate::weak_map::WeakMap;
+use crate::runtime::WeakMap;
 
 /// How many policies talk to one forge at once.
 const CONCURRENCY: usize = 4;

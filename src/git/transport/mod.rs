@@ -29,8 +29,8 @@ use super::listing::Listing;
 use crate::argocd::RepoUrl;
 use crate::argocd::repo_url::Scheme;
 use crate::config::Limits;
+use crate::runtime::Term;
 use crate::telemetry::metrics;
-use crate::term::Term;
 
 const SCHEME: &str = "landfall";
 /// How much of what a server says is kept.

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::{GitConfig, Image, Inherits, Keys, Settings, Targets, Update, WriteBack, items, scalar};
 use crate::argocd::image_updater::GROUP;
-use crate::argocd::json::at;
+use crate::json::at;
 use crate::migrate::report::Notes;
 
 /// Without their prefix. It knows which have been asked for, so that the others can be reported.

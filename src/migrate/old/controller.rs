@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 
 use super::{boolean, scalar};
-use crate::argocd::json::{at, list, text, texts};
+use crate::json::{at, list, text, texts};
 use crate::migrate::Inventory;
 use crate::migrate::report::Notes;
 

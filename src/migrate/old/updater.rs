@@ -5,8 +5,8 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{Image, Settings, Update, Verification, WriteBack, inherit};
-use crate::argocd::json::at;
 use crate::argocd::selection::Selection;
+use crate::json::at;
 use crate::migrate::report::Notes;
 
 pub struct Updater {

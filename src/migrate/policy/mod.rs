@@ -17,7 +17,7 @@ use super::secrets::Needs;
 use super::values::Defaults;
 use crate::api::{GitTarget, ImageSpec};
 use crate::argocd::Application;
-use crate::argocd::json::{at, list, text};
+use crate::json::{at, list, text};
 use target::Source;
 
 /// The most that a policy may have.

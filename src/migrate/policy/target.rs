@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 
 use crate::api::{GitTarget, HelmTarget, ImageSpec, KustomizeTarget, PluginTarget, SourceRef, Target};
-use crate::argocd::json::at;
 use crate::argocd::{Application, SourceType, TargetSpec};
 use crate::image::Version;
+use crate::json::at;
 use crate::migrate::old::{Image, Keys, Targets};
 use crate::migrate::report::Notes;
 

@@ -4,7 +4,7 @@ use super::Subject;
 use super::target::Source;
 use crate::api::{GitTarget, GitWriteBack, Provider, PullRequestSpec};
 use crate::argocd::RepoUrl;
-use crate::argocd::json::text;
+use crate::json::text;
 use crate::migrate::Name;
 use crate::migrate::old::{GitConfig, PullRequest, WriteBack, credentials};
 use crate::migrate::report::Notes;

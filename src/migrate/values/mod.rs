@@ -15,8 +15,8 @@ use super::old::{boolean, items};
 use super::report::Section;
 use super::secrets::Needs;
 use crate::argocd::Application;
-use crate::argocd::json::text;
 use crate::argocd::selection::{Labels, Selection, parse_selector};
+use crate::json::text;
 
 /// Settings that landfall has no use for, by how their names start.
 const NEEDLESS: &[(&[&str], &str)] = &[

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use serde_json::{Map, Value, json};
 use url::Url;
 
-use crate::argocd::json::{at, list};
 use crate::image::{Scope, canonical_host};
+use crate::json::{at, list};
 use crate::migrate::Inventory;
 use crate::migrate::old::controller::Controller;
 use crate::migrate::old::credentials::{self, Credentials};

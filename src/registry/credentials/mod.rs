@@ -26,7 +26,7 @@ use super::host::Host;
 use crate::config::{CredentialSource, Registry};
 use crate::image::{PathPrefix, Repository};
 use crate::plan::scan::{Origin, SecretRef};
-use crate::weak_map::WeakMap;
+use crate::runtime::WeakMap;
 use lease::{Issuer, Lessor};
 
 /// What of the process's surroundings credentials may come from.

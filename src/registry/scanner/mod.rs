@@ -12,23 +12,20 @@ use std::sync::Arc;
 
 use futures::channel::mpsc::UnboundedSender;
 use jiff::Timestamp;
-use kube::runtime::reflector::ObjectRef;
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 
 pub use hint::{Hint, HintHost};
 
 use super::{Catalog, Registries};
-use crate::api::ImageUpdatePolicy;
+use crate::api::PolicyRef;
 use crate::image::Tag;
 use crate::plan::scan::{Origin, Scan, Want};
-use crate::task::Task;
+use crate::runtime::Task;
 use crate::telemetry::Trace;
 use board::{Board, Subscriber};
 use hint::Names;
 use worker::Worker;
-
-type PolicyRef = ObjectRef<ImageUpdatePolicy>;
 
 /// When an image's best tag was found, and by which scan.
 pub struct Sighting {

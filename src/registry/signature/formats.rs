@@ -5,8 +5,8 @@ use base64::prelude::BASE64_STANDARD;
 use serde_json::Value;
 
 use super::Keys;
-use crate::argocd::json::{list, text};
 use crate::image::Digest;
+use crate::json::{list, text};
 
 /// What a layer amounts to. Of several, the greatest is reported.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -13,8 +13,8 @@ pub use keys::Keys;
 
 use super::host::Reply;
 use super::{Client, RegistryError};
-use crate::argocd::json::{list, text};
 use crate::image::Digest;
+use crate::json::{list, text};
 use crate::plan::scan::SecretRef;
 use formats::{Format, Worth};
 

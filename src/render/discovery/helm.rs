@@ -3,8 +3,8 @@
 use super::keys::{self, Candidate};
 use super::{Fit, Prober};
 use crate::api::Target;
-use crate::argocd::json::{at, text};
 use crate::argocd::recipe::{Probe, Recipe, VALUES_KIND};
+use crate::json::{at, text};
 use crate::plan::proof::Doubt;
 use crate::render::images::Places;
 

@@ -2,9 +2,9 @@
 
 use super::Prober;
 use crate::api::{KustomizeTarget, Target};
-use crate::argocd::json::texts;
 use crate::argocd::recipe::Recipe;
 use crate::image::Version;
+use crate::json::texts;
 use crate::render::images::Places;
 
 /// At least one: where none works, the proof of a write tells why.

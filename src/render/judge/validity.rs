@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
-use crate::argocd::json::text;
 use crate::image::Version;
+use crate::json::text;
 use crate::render::difference::Difference;
 
 /// What is wrong with a value that was right before, such as `"a@b", which is no valid label`.

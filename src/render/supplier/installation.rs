@@ -6,9 +6,9 @@ use std::time::Duration;
 use tokio::sync::Mutex;
 use tokio::time::{Instant, timeout};
 
-use crate::argocd::json::text;
 use crate::argocd::recipe::Installation;
 use crate::git::Logins;
+use crate::json::text;
 
 const KEPT: Duration = Duration::from_secs(60);
 

@@ -14,7 +14,7 @@ use crate::argocd::recipe::{Origin, Supply};
 use crate::image::{Digest, Range, Repository, Tag};
 use crate::registry::{PackageAccess, Registries, RegistryError};
 use crate::render::cache::Cache;
-use crate::weak_map::WeakMap;
+use crate::runtime::WeakMap;
 
 const CACHED_BYTES: usize = 16 << 20;
 /// For a package that was asked for by its exact version, which is seldom published again.

@@ -5,10 +5,10 @@ use serde_json::Value;
 use super::tree::{Parsed, Tree};
 use super::{FileTarget, Inspection, Opened, Site, kustomization, settings, several_files, unknown};
 use crate::api::Finding;
-use crate::argocd::json::{at, list, text};
 use crate::argocd::source::SourceType;
 use crate::argocd::target::{Form, helm};
 use crate::image::Version;
+use crate::json::{at, list, text};
 
 pub(super) fn open<'a>(
     target: &'a FileTarget,

@@ -6,11 +6,11 @@ use super::source_files::{value_among, value_in};
 use super::tree::{Parsed, Tree};
 use super::{FileTarget, Inspection, Opened, Site, settings, several_files, unknown};
 use crate::api::{Finding, Reason};
-use crate::argocd::json::texts;
 use crate::argocd::source::SourceType;
 use crate::argocd::target::values::{Key, Values};
 use crate::argocd::target::{Form, Reading, helm, key_path};
 use crate::image::Version;
+use crate::json::texts;
 
 pub(super) fn open<'a>(
     target: &'a FileTarget,

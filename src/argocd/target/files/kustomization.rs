@@ -8,9 +8,9 @@ use super::source_files::KUSTOMIZATIONS;
 use super::tree::{Entry, Tree};
 use super::{FileTarget, Inspection, Opened, Site, manifest, unknown};
 use crate::api::{Finding, Reason};
-use crate::argocd::json::{list, text, texts};
 use crate::argocd::target::{Form, kustomize};
 use crate::image::{Repository, Version};
+use crate::json::{list, text, texts};
 
 /// How many files and folders are followed in search of an image.
 const FOLLOWED: usize = 2000;

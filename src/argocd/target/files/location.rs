@@ -7,12 +7,12 @@ use serde_json::Value;
 use super::tree::join;
 use super::{FileTarget, Site, unknown};
 use crate::api::{Finding, GitTarget, GitWriteBack, Reason, Select};
-use crate::argocd::json::{text, texts};
 use crate::argocd::ownership::Writable;
 use crate::argocd::source::SourceType;
 use crate::argocd::target::{Form, Slot, TargetSpec, source_choice};
 use crate::argocd::{Application, RepoUrl, instance_name};
 use crate::image::Repository;
+use crate::json::{text, texts};
 
 /// One image of a policy that writes to git.
 #[derive(Clone, Copy)]

@@ -6,10 +6,10 @@ use serde_json::Value;
 use super::tree::{Parsed, Tree};
 use super::{FileTarget, Inspection, Opened, Site, kustomization, several_files, unknown};
 use crate::api::Finding;
-use crate::argocd::json::{flag, text};
 use crate::argocd::source::SourceType;
 use crate::argocd::target::Reading;
 use crate::image::{Repository, Selector, Version};
+use crate::json::{flag, text};
 
 /// A field named `image` whose value is of the wanted repository.
 pub(super) struct Field {

@@ -7,12 +7,12 @@ use super::source_files::{overridden, value_among};
 use super::tree::Tree;
 use super::{FileTarget, Inspection, Opened, Site, kustomization, settings, unknown};
 use crate::api::{Finding, Reason};
-use crate::argocd::json::{at, list, list_mut, text};
 use crate::argocd::source::SourceType;
 use crate::argocd::target::key_path::Step;
 use crate::argocd::target::values::{Key, Values};
 use crate::argocd::target::{Form, Slot, helm, kustomize, plugin};
 use crate::image::Version;
+use crate::json::{at, list, list_mut, text};
 
 type List = (&'static str, &'static str);
 

@@ -4,10 +4,10 @@
 use serde_json::{Value, json};
 
 use crate::api::{Finding, Reason};
-use crate::argocd::json::{at, text};
 use crate::argocd::target::helm;
 use crate::argocd::target::key_path::{self, Step};
 use crate::argocd::target::values::Key;
+use crate::json::{at, text};
 use crate::yaml;
 
 /// Changes the key where `source` sets it. Returns whether it does.

@@ -6,10 +6,10 @@ use serde_json::Value;
 use super::tree::{Entry, Parsed, Tree};
 use super::{FileTarget, Site};
 use crate::api::Finding;
-use crate::argocd::json::{text, texts};
 use crate::argocd::source::SourceType;
 use crate::argocd::target::helm;
 use crate::argocd::target::values::Key;
+use crate::json::{text, texts};
 
 pub const KUSTOMIZATIONS: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
 

@@ -1,6 +1,6 @@
-//! Reading Argo CD's objects as JSON, where absent, null and empty all mean the same.
+//! Reading other programs' objects as JSON, where absent, null and empty all mean the same.
 //!
-//! They are not deserialized into types of ours, so that no Argo CD version can make one unreadable and
+//! They are not deserialized into types of ours, so that no version of theirs can make one unreadable and
 //! no field that landfall does not know can be lost.
 
 use jiff::Timestamp;
