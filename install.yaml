@@ -9,7 +9,6 @@ metadata:
     app.kubernetes.io/name: landfall
     app.kubernetes.io/instance: "landfall"
     app.kubernetes.io/version: "0.1.0"
-    app.kubernetes.io/managed-by: "Helm"
 spec:
   # Unlike minAvailable, this never keeps the node of a single replica from being drained.
   maxUnavailable: 1
@@ -30,7 +29,6 @@ metadata:
     app.kubernetes.io/name: landfall
     app.kubernetes.io/instance: "landfall"
     app.kubernetes.io/version: "0.1.0"
-    app.kubernetes.io/managed-by: "Helm"
 
 ---
 # Source: landfall/templates/configmap.yaml
@@ -43,7 +41,6 @@ metadata:
     app.kubernetes.io/name: landfall
     app.kubernetes.io/instance: "landfall"
     app.kubernetes.io/version: "0.1.0"
-    app.kubernetes.io/managed-by: "Helm"
 data:
   config.yaml: |
     allowedRegistries: []
@@ -59,7 +56,6 @@ metadata:
     helm.sh/resource-policy: keep
   labels:
     app.kubernetes.io/instance: landfall
-    app.kubernetes.io/managed-by: Helm
     app.kubernetes.io/name: landfall
     app.kubernetes.io/version: 0.1.0
   name: imageupdatepolicies.landfall.dev
@@ -1675,7 +1671,6 @@ metadata:
     helm.sh/resource-policy: keep
   labels:
     app.kubernetes.io/instance: landfall
-    app.kubernetes.io/managed-by: Helm
     app.kubernetes.io/name: landfall
     app.kubernetes.io/version: 0.1.0
   name: imageupdatepolicysets.landfall.dev
@@ -2632,7 +2627,6 @@ metadata:
     app.kubernetes.io/name: landfall
     app.kubernetes.io/instance: "landfall"
     app.kubernetes.io/version: "0.1.0"
-    app.kubernetes.io/managed-by: "Helm"
 rules:
   # All but list and watch are for the policies of sets.
   - apiGroups: [landfall.dev]
@@ -2685,7 +2679,6 @@ metadata:
     app.kubernetes.io/name: landfall
     app.kubernetes.io/instance: "landfall"
     app.kubernetes.io/version: "0.1.0"
-    app.kubernetes.io/managed-by: "Helm"
 rules:
   # RBAC cannot narrow these to a name. The watch finds the leaders that webhooks are passed on to.
   - apiGroups: [coordination.k8s.io]
@@ -2707,7 +2700,6 @@ metadata:
     app.kubernetes.io/name: landfall
     app.kubernetes.io/instance: "landfall"
     app.kubernetes.io/version: "0.1.0"
-    app.kubernetes.io/managed-by: "Helm"
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: Role
@@ -2727,7 +2719,6 @@ metadata:
     app.kubernetes.io/name: landfall
     app.kubernetes.io/instance: "landfall"
     app.kubernetes.io/version: "0.1.0"
-    app.kubernetes.io/managed-by: "Helm"
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: Role
@@ -2748,7 +2739,6 @@ metadata:
     app.kubernetes.io/name: landfall
     app.kubernetes.io/instance: "landfall"
     app.kubernetes.io/version: "0.1.0"
-    app.kubernetes.io/managed-by: "Helm"
 spec:
   replicas: 1
   strategy:
@@ -2762,7 +2752,6 @@ spec:
     metadata:
       labels:
         app.kubernetes.io/instance: landfall
-        app.kubernetes.io/managed-by: Helm
         app.kubernetes.io/name: landfall
         app.kubernetes.io/part-of: landfall
         app.kubernetes.io/version: 0.1.0

@@ -193,13 +193,18 @@ fn migrate_reads_files_however_they_were_saved_and_names_a_bad_one() {
     let utf16: Vec<u8> = format!("\u{feff}{plain}").encode_utf16().flat_map(u16::to_le_bytes).collect();
     let items: Vec<serde_json::Value> = serde_saphyr::from_multiple(&plain).unwrap();
     let list = serde_json::json!({ "apiVersion": "v1", "kind": "List", "items": items }).to_string();
-    for saved in [utf16, format!("\u{feff}{}", plain.replace('\n', "\r\n")).into(), list.into()] {
+    for saved in [
+        utf16,
+        format!("\u{feff}{}", plain.replace('\n', "\r\n")).into(),
+        plain.replace('\n', "\r").into(),
+        list.into(),
+    ] {
         assert_eq!(run("old.yaml", &saved, "old.yaml").1, expected);
     }
 
     let updater = "{apiVersion: argocd-image-updater.argoproj.io/v1alpha1, kind: ImageUpdater, metadata: {name: a}, spec: ";
     for (content, says) in [
-        ("a: b\n---\nb: [".into(), "bad.yaml, document 2"),
+        ("a: b\n---\nb: [".into(), "line 3"),
         (
             format!("{updater} {{}}}}"),
             "ImageUpdater argocd/a cannot be read: missing field `applicationRefs`",
@@ -220,5 +225,5 @@ fn migrate_reads_files_however_they_were_saved_and_names_a_bad_one() {
     }
     // In a folder, one bad file stops no other.
     let (works, printed, said) = run("bad.yaml", b"[", "");
-    assert!(works && printed == expected && said.contains("bad.yaml, document 1"), "{said}");
+    assert!(works && printed == expected && said.contains("bad.yaml: "), "{said}");
 }

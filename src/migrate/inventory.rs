@@ -141,9 +141,9 @@ impl Inventory {
 fn is_updaters(object: &Value) -> bool {
     match text(object, "/kind") {
         "ConfigMap" => {
-            let name = text(object, "/metadata/name");
-            name.ends_with("image-updater-config")
-                || (name.contains("image-updater") && at(object, "/data/registries.conf").is_string())
+            text(object, "/metadata/name").ends_with("image-updater-config")
+                || text(object, "/data/registries.conf").contains("api_url")
+                || at(object, "/data/git.commit-message-template").is_string()
         }
         "Deployment" => super::old::controller::container(object).is_some(),
         _ => false,

@@ -25,7 +25,8 @@ pub fn text_of(bytes: &[u8]) -> Result<String, String> {
     Encoding::decode(bytes).map(|(_, text)| text).map_err(|error| error.problem.to_string())
 }
 
-fn document(text: &str) -> Result<Value, String> {
+/// All documents at once, as YAML itself divides them. An error has the line in the whole text.
+pub fn stream(text: &str) -> Result<Vec<Value>, String> {
     let options = serde_saphyr::options! {
         budget: serde_saphyr::budget! { max_depth: 128, enforce_alias_anchor_ratio: false },
         duplicate_keys: serde_saphyr::DuplicateKeyPolicy::LastWins,
@@ -33,6 +34,9 @@ fn document(text: &str) -> Result<Value, String> {
         strict_booleans: true,
         with_snippet: false,
     };
-    let all: Result<Vec<Value>, _> = serde_saphyr::from_multiple_with_options(text, options);
-    all.map(|all| all.into_iter().next().unwrap_or_default()).map_err(|error| error.to_string())
+    serde_saphyr::from_multiple_with_options(text, options).map_err(|error| error.to_string())
+}
+
+fn document(text: &str) -> Result<Value, String> {
+    stream(text).map(|all| all.into_iter().next().unwrap_or_default())
 }

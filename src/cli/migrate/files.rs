@@ -11,11 +11,9 @@ use crate::yaml::typed;
 pub fn read(path: &Path, namespace: &str, inventory: &mut Inventory) -> anyhow::Result<()> {
     let about = || format!("cannot read {}", path.display());
     if !path.is_dir() {
-        let text = typed::text_of(&bytes(path)?).map_err(anyhow::Error::msg).with_context(about)?;
-        return typed::documents(&text).zip(1..).try_for_each(|(document, number)| {
-            let added = document.and_then(|document| inventory.add(document, namespace));
-            added.map_err(anyhow::Error::msg).with_context(|| format!("{}, document {number}", about()))
-        });
+        let documents = typed::text_of(&bytes(path)?).and_then(|text| typed::stream(&text));
+        let added = documents.and_then(|documents| inventory.add(documents.into(), namespace));
+        return added.map_err(anyhow::Error::msg).with_context(about);
     }
     let mut entries: Vec<_> = std::fs::read_dir(path).and_then(Iterator::collect).with_context(about)?;
     entries.sort_by_key(std::fs::DirEntry::file_name);
