@@ -13,6 +13,7 @@ use super::{Inventory, Name};
 use crate::api::LocalRef;
 use crate::argocd::RepoUrl;
 use crate::argocd::repo_url::Scheme;
+use crate::image::HostPattern;
 use crate::json::at;
 
 const DOCKER_CONFIG: &str = ".dockerconfigjson";
@@ -21,7 +22,9 @@ const GIT_LOGINS: [&str; 3] = ["sshPrivateKey", "password", "githubAppPrivateKey
 
 #[derive(Clone, PartialEq)]
 pub enum Need {
-    DockerConfig,
+    DockerConfig {
+        host: String,
+    },
     /// The field holds `user:password`, for the repositories under the path on the host.
     Pair {
         field: String,
@@ -52,7 +55,7 @@ impl<'a> Needs<'a> {
         let lacks = |key: &str| self.has(&secret, key) == Some(false);
         let problem = match &need {
             _ if self.inventory.secrets.get(&secret) == Some(&None) => Some("does not exist".into()),
-            Need::DockerConfig => lacks(DOCKER_CONFIG).then(|| format!("has no key {DOCKER_CONFIG}")),
+            Need::DockerConfig { .. } => lacks(DOCKER_CONFIG).then(|| format!("has no key {DOCKER_CONFIG}")),
             Need::Pair { field, .. } | Need::CosignKey { field } if lacks(field) => {
                 Some(format!("has no key {field}"))
             }
@@ -70,6 +73,11 @@ impl<'a> Needs<'a> {
             notes.broken(format!(
                 "Secret {secret} {problem}; until that is mended, the policy is CredentialsInvalid"
             ));
+        }
+        if let Need::DockerConfig { host } = &need
+            && self.value(&secret, DOCKER_CONFIG).is_some_and(|config| !has_entry(&config, host))
+        {
+            notes.differs(format!("Secret {secret} has no entry for {host}; landfall goes by the host in the image's name, where the old tool went by api_url, so add one"));
         }
         if secret.namespace != namespace {
             notes.differs(format!("Secret {secret} must be in namespace {namespace}, as from version 1.3; a command below copies it"));
@@ -210,6 +218,14 @@ impl<'a> Needs<'a> {
         };
         field("/stringData").map(Into::into).or_else(|| field("/data").map(decoded))
     }
+}
+
+fn has_entry(docker_config: &str, host: &str) -> bool {
+    let config: Value = serde_json::from_str(docker_config).unwrap_or_default();
+    at(&config, "/auths").as_object().into_iter().flatten().any(|(place, _)| {
+        let place = place.split_once("://").map_or(place.as_str(), |(_, rest)| rest);
+        HostPattern::lenient(place.split('/').next().unwrap_or_default()).matches(host)
+    })
 }
 
 fn covers(named: &RepoUrl, url: &RepoUrl) -> bool {

@@ -174,8 +174,9 @@
 
 - name: Secrets
   annotations:
-    image-list: a=a.io/api, b=a.io/api, c=a.io/api, d=a.io/api, e=a.io/api, f=a.io/api, g=a.io/api
-    a.pull-secret: pullsecret:argocd/gone
+    image-list: a=a.io/api, b=a.io/api, c=a.io/api, d=a.io/api, e=a.io/api, f=a.io/api, g=a.io/api, h=a.io/api
+    h.pull-secret: pullsecret:argocd/docker
+    a.pull-secret: a.io=pullsecret:argocd/gone
     b.pull-secret: secret:argocd/pairs#missing
     c.pull-secret: secret:argocd/pairs#token
     d.pull-secret: bot:marker
@@ -186,6 +187,7 @@
   lacks: [gone]
   more:
     - {apiVersion: v1, kind: Secret, metadata: {name: pairs}, stringData: {token: marker}}
+    - {apiVersion: v1, kind: Secret, metadata: {name: docker}, stringData: {.dockerconfigjson: '{"auths": {"https://api.a.io": {"auth": "marker"}}}'}}
     - {apiVersion: v1, kind: Secret, metadata: {name: git}, data: {password: bWFya2Vy}}
   says:
     - "Broken a: Secret argocd/gone does not exist"
@@ -195,6 +197,7 @@
     - "Dropped e: the login in the old controller's variable LOGIN"
     - "Dropped f: the login that the program /scripts/login printed"
     - "Differs g: Secret team/login must be in namespace argocd"
+    - "Differs h: Secret argocd/docker has no entry for a.io"
     - kubectl get secret login --namespace team
     - kubectl patch secret git --namespace argocd --patch '{"stringData":{"url":"https://g.io/shop/deploy.git"}}'
 

@@ -15,6 +15,8 @@ pub enum Credentials {
 
 /// The error says what is wrong, and does not quote what may be a password.
 pub fn parse(text: &str) -> Result<Credentials, &'static str> {
+    // A registry before the source is allowed, and has no effect.
+    let text = text.split_once('=').map_or(text, |(_, source)| source);
     let found = match text.split_once(':').map(|(kind, rest)| (kind.to_ascii_lowercase(), rest)) {
         Some((kind, rest)) if kind == "secret" => rest
             .split_once('#')

@@ -112,7 +112,9 @@ fn pull_secret(
         Ok(Credentials::Pair(secret, field)) => {
             (secret, Need::Pair { field, host: repository.host().into(), path: repository.path().into() })
         }
-        Ok(Credentials::DockerConfig(secret)) => (secret, Need::DockerConfig),
+        Ok(Credentials::DockerConfig(secret)) => {
+            (secret, Need::DockerConfig { host: repository.host().into() })
+        }
         Ok(Credentials::Variable(name)) => {
             notes.dropped(format!("the login in the old controller's variable {name}; {remedy}"));
             return None;

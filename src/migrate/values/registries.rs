@@ -216,7 +216,7 @@ impl Hosts<'_, '_> {
             Ok(Credentials::Pair(name, field)) => {
                 secret(name, Need::Pair { field, host: host.into(), path: path.into() })
             }
-            Ok(Credentials::DockerConfig(name)) => secret(name, Need::DockerConfig),
+            Ok(Credentials::DockerConfig(name)) => secret(name, Need::DockerConfig { host: host.into() }),
             Ok(Credentials::Program(program)) => {
                 let Some(cloud) = cloud(host) else {
                     notes.dropped(format!("the login that the program {program} printed; {remedy}"));
