@@ -100,22 +100,28 @@ async fn apply(
 ) -> kube::Result<()> {
     let present = match &change {
         Change::Create => None,
-        Change::Update(planned) | Change::Delete(planned) => match api.get(name).await? {
-            present if Member::of(&present).is_like(planned) => Some(present),
-            _ => return Ok(()),
-        },
+        Change::Update(planned) | Change::Delete(planned) | Change::Release(planned) => {
+            match api.get(name).await? {
+                present if Member::of(&present).is_like(planned) => Some(present),
+                _ => return Ok(()),
+            }
+        }
     };
-    let conditions = present
-        .as_ref()
-        .map(|present| Preconditions { uid: present.uid(), resource_version: present.resource_version() });
-    let made = || sets::made(set, name, present).map_err(kube::Error::SerdeError);
-    let done = match change {
-        Change::Create => api.create(&post_parameters(), &made()?).await.map(|_| "created"),
-        Change::Update(_) => api.replace(name, &post_parameters(), &made()?).await.map(|_| "updated"),
-        Change::Delete(_) => api
-            .delete(name, &DeleteParams { preconditions: conditions, ..DeleteParams::default() })
-            .await
-            .map(|_| "removed"),
+    let (made, parameters) =
+        (|present| sets::made(set, name, present).map_err(kube::Error::SerdeError), post_parameters());
+    let done = match (change, present) {
+        (_, None) => api.create(&parameters, &made(None)?).await.map(|_| "created"),
+        (Change::Delete(_), Some(present)) => {
+            let conditions =
+                Preconditions { uid: present.uid(), resource_version: present.resource_version() };
+            api.delete(name, &DeleteParams::default().preconditions(conditions)).await.map(|_| "removed")
+        }
+        (Change::Release(_), Some(present)) => {
+            api.replace(name, &parameters, &sets::released(present)).await.map(|_| "let go of")
+        }
+        (Change::Create | Change::Update(_), present) => {
+            api.replace(name, &parameters, &made(present)?).await.map(|_| "updated")
+        }
     }?;
     tracing::info!(namespace = set.namespace(), set = set.name_any(), policy = name, "{done} a set's policy");
     Ok(())

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ManagedFieldsEntry;
 use kube::{Resource, ResourceExt};
 use serde::{Deserialize, Serialize};
 
@@ -12,8 +13,9 @@ use crate::api::{
 };
 
 /// The name of the set that has made a policy.
-pub const SET_LABEL: &str = "landfall.dev/set";
+const SET_LABEL: &str = "landfall.dev/set";
 const RECORD: &str = "landfall.dev/generated";
+const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
 /// What a set last wrote, in the policy's annotation. The generation tells a person's edit from a new
 /// template, and unlike a digest of the spec it does not depend on the fields that a release has.
@@ -72,6 +74,8 @@ struct Owned {
     print: Print,
     /// Whether the spec has changed since the set wrote it.
     is_edited: bool,
+    /// Whether someone has applied a manifest of their own over it.
+    is_declared: bool,
 }
 
 impl Member {
@@ -84,6 +88,7 @@ impl Member {
                         by: owner.uid.as_str().into(),
                         print: Print::new(&policy.spec, &record.metadata),
                         is_edited: policy.metadata.generation != Some(record.generation),
+                        is_declared: is_declared(policy, &record),
                     })
                 },
             );
@@ -107,6 +112,10 @@ impl Member {
         self.owned.as_ref().map(|owned| &*owned.by)
     }
 
+    pub(super) fn is_declared(&self) -> bool {
+        self.owned.as_ref().is_some_and(|owned| owned.is_declared)
+    }
+
     pub(super) fn is_made_from(&self, template: &Print) -> bool {
         self.owned.as_ref().is_some_and(|owned| !owned.is_edited && owned.print == *template)
     }
@@ -116,6 +125,27 @@ impl Member {
         let differs = |owned: &Owned| owned.print.spec != template.spec || *self.application != *application;
         self.owned.as_ref().is_some_and(|owned| owned.is_edited && differs(owned))
     }
+}
+
+/// By `kubectl apply` or a tool like it, on the client or on the server.
+fn is_declared(policy: &ImageUpdatePolicy, record: &Record) -> bool {
+    let applies_spec = |entry: &ManagedFieldsEntry| {
+        entry.operation.as_deref() == Some("Apply")
+            && entry.fields_v1.as_ref().is_some_and(|fields| fields.0.get("f:spec").is_some())
+    };
+    policy
+        .annotations()
+        .get(LAST_APPLIED)
+        .is_some_and(|applied| record.metadata.annotations.get(LAST_APPLIED) != Some(applied))
+        || policy.managed_fields().iter().any(applies_spec)
+}
+
+/// The policy, without all that makes it a set's.
+pub fn released(mut policy: ImageUpdatePolicy) -> ImageUpdatePolicy {
+    policy.labels_mut().remove(SET_LABEL);
+    policy.annotations_mut().remove(RECORD);
+    policy.owner_references_mut().retain(|owner| !is_set(&owner.api_version, &owner.kind));
+    policy
 }
 
 fn is_set(api_version: &str, kind: &str) -> bool {
@@ -134,13 +164,12 @@ pub fn made(
     let generation = present.as_ref().map_or(1, |present| {
         present.metadata.generation.unwrap_or_default() + i64::from(present.spec != spec)
     });
-    let mut policy = present.unwrap_or_else(|| ImageUpdatePolicy::new(application, spec.clone()));
-    let before = Record::of(&policy).metadata;
+    let before = present.as_ref().map(Record::of).unwrap_or_default().metadata;
+    let mut policy = present.map_or_else(|| ImageUpdatePolicy::new(application, spec.clone()), released);
     follow(policy.labels_mut(), &before.labels, &metadata.labels);
     follow(policy.annotations_mut(), &before.annotations, &metadata.annotations);
     policy.labels_mut().insert(SET_LABEL.into(), set.name_any());
     policy.annotations_mut().insert(RECORD.into(), serde_json::to_string(&Record { generation, metadata })?);
-    policy.owner_references_mut().retain(|owner| !is_set(&owner.api_version, &owner.kind));
     policy.owner_references_mut().extend(set.controller_owner_ref(&()));
     (policy.metadata.namespace, policy.spec) = (set.namespace(), spec);
     Ok(policy)

@@ -12,7 +12,7 @@ use std::collections::{BTreeMap, HashMap};
 use jiff::Timestamp;
 use kube::ResourceExt;
 
-pub use member::{Member, SET_LABEL, made};
+pub use member::{Member, made, released};
 
 use crate::api::{Finding, ImageUpdatePolicySet, Reason, SetStatus};
 use crate::argocd::Application;
@@ -45,6 +45,8 @@ pub enum Change {
     Update(Box<Member>),
     /// The same.
     Delete(Box<Member>),
+    /// The same. It is a person's from now on.
+    Release(Box<Member>),
 }
 
 #[derive(Debug)]
@@ -73,7 +75,9 @@ pub fn plan(facts: &Facts<'_>) -> Vec<Plan> {
     // A policy whose set is gone, invalid or unknown is left as if a person had written it.
     let is_ours = |policy: &Member| policy.owner().is_some_and(|owner| working.contains(&owner));
     let mut by_hand: HashMap<&str, &str> = HashMap::new();
-    for (name, policy) in facts.policies.iter().rev().filter(|(_, policy)| !is_ours(policy)) {
+    for (name, policy) in
+        facts.policies.iter().rev().filter(|(_, policy)| !is_ours(policy) || policy.is_declared())
+    {
         by_hand.extend([(policy.application(), *name), (*name, *name)]);
     }
 
@@ -105,7 +109,8 @@ pub fn plan(facts: &Facts<'_>) -> Vec<Plan> {
     for (name, policy) in unwanted.into_iter().filter(|(_, policy)| is_ours(policy)) {
         if let Some(set) = sets.iter_mut().find(|set| set.resource.metadata.uid.as_deref() == policy.owner())
         {
-            set.change(facts, name, Change::Delete(policy.clone().into()));
+            let change = if policy.is_declared() { Change::Release } else { Change::Delete };
+            set.change(facts, name, change(policy.clone().into()));
         }
     }
     let close = |Set { resource, parsed, changes, tally }: Set| Plan {
@@ -155,7 +160,7 @@ impl<'a> Set<'a> {
         if let Some(words) = facts.refusals.get(&attempt(self.resource, policy)) {
             return self.tally.refuse(policy, words);
         }
-        if !matches!(change, Change::Delete(_)) {
+        if matches!(change, Change::Create | Change::Update(_)) {
             self.tally.count(policy, Standing::pending(Reason::AwaitingWrite));
         }
         self.changes.push((policy.into(), change));

@@ -126,7 +126,11 @@ impl Tally {
                     if self.policies.is_empty() {
                         (truth(&Standing::blocked(first.reason)), first.reason, first.message.clone())
                     } else {
-                        ((!decisive).into(), first.reason, "as for every policy".into())
+                        (
+                            (!decisive).into(),
+                            first.reason,
+                            format!("it is {} for every policy", Truth::from(!decisive)),
+                        )
                     }
                 });
             let status = status.to_string();

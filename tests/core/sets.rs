@@ -110,11 +110,14 @@ impl Fleet {
                     Change::Create => "creates",
                     Change::Update(_) => "updates",
                     Change::Delete(_) => "deletes",
+                    Change::Release(_) => "releases",
                 };
                 assert_eq!(self.policies.contains_key(&name), verb != "creates");
                 done.push(format!("{} {verb} {name}", self.sets[index].metadata.name.as_ref().unwrap()));
                 if verb == "deletes" {
                     self.policies.remove(&name);
+                } else if verb == "releases" {
+                    self.store(sets::released(self.policies[&name].clone()));
                 } else {
                     self.store(
                         sets::made(&self.sets[index], &name, self.policies.get(&name).cloned()).unwrap(),
@@ -202,6 +205,23 @@ fn a_persons_policy_is_never_touched() {
     assert_eq!(fleet.round(), ["one deletes shop-b"]);
     assert_eq!(fleet.skipped(), ["shop-a PolicyConflict", "shop-b PolicyConflict", "shop-c PolicyConflict"]);
     assert_eq!(fleet.edit_set("namePatterns: [none]").round(), NOTHING);
+}
+
+#[test]
+fn a_manifest_applied_over_a_policy_makes_it_a_persons() {
+    let mut fleet = Fleet::new();
+    fleet.edit("shop-a", "metadata: {managedFields: [{operation: Apply, fieldsV1: {'f:metadata': {}}}, {operation: Update, fieldsV1: {'f:spec': {}}}]}");
+    assert_eq!(fleet.round(), NOTHING);
+    fleet.edit("shop-a", "metadata: {managedFields: [{operation: Apply, fieldsV1: {'f:spec': {}}}]}");
+    fleet.edit("shop-b", "metadata: {annotations: {kubectl.kubernetes.io/last-applied-configuration: '{}'}}");
+    assert_eq!(
+        fleet.edit_set("excludeNamePatterns: [shop-b]").round(),
+        ["one releases shop-a", "one releases shop-b"]
+    );
+    assert_eq!(
+        (fleet.skipped(), json!(fleet.policies["shop-a"].metadata.owner_references)),
+        (vec!["shop-a PolicyConflict".into()], json!([]))
+    );
 }
 
 #[test]

@@ -129,8 +129,11 @@ async fn others_policies_stay(s: Scenario) -> Result<()> {
 
     s.lab.cluster.applications().delete(&a.name, &Default::default()).await?;
     until_policies(&s, &["b"]).await?;
-    apply(&s, "namePatterns: [nothing]").await?;
+    s.sibling("b").policy(&format!("{{suspend: true, {API}}}")).await?;
     until_policies(&s, &[]).await?;
+    apply(&s, "namePatterns: [nothing]").await?;
+    until(&s, "{matched: 0, reason: ApplicationNotFound}").await?;
+    assert_eq!(s.policies().get(&s.sibling("b").name).await?.metadata.owner_references, None);
     let kept = s.policies().get(&own.name).await?.metadata;
     assert_eq!((kept.generation, kept.owner_references), (Some(1), None));
     sets(&s).delete(&s.name, &Default::default()).await?;
