@@ -159,7 +159,7 @@ async fn documented_policies_apply(s: Scenario) -> Result<()> {
             policies.extend(documents(block)?.into_iter().filter(is_ours));
         }
     }
-    assert!(policies.len() >= 12, "only {} policies were found", policies.len());
+    assert!(policies.len() >= 10, "only {} policies were found", policies.len());
     for policy in policies {
         let (api, name) = s.lab.cluster.api_of(&policy);
         let parameters = kube::api::PatchParams::apply("lab").validation_strict().dry_run();

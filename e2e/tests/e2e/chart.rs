@@ -13,7 +13,7 @@ crate::tests![
     webhook_routes,
     fleet_objects,
     crd_upgrades_and_stays,
-    plain_manifests
+    install_yaml
 ];
 
 async fn helm(s: &Scenario, arguments: &[&str]) -> Result<String> {
@@ -91,7 +91,7 @@ async fn chart_values(s: Scenario) -> Result<()> {
     Ok(())
 }
 
-async fn plain_manifests(s: Scenario) -> Result<()> {
+async fn install_yaml(s: Scenario) -> Result<()> {
     let [chart, file] = ["charts/landfall", "install.yaml"].map(|path| project(path).display().to_string());
     let rendered = helm(&s, &["template", "landfall", &chart, "--namespace=argocd"]).await?;
     let rendered: Vec<&str> =
