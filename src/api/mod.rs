@@ -1,6 +1,7 @@
 //! The resources `ImageUpdatePolicy` and `ImageUpdatePolicySet`: their specs, statuses and reasons. No I/O.
 
 mod guards;
+mod manifest;
 mod reason;
 mod set;
 mod spec;
@@ -8,6 +9,7 @@ mod status;
 mod write_back;
 
 pub use guards::{Cosign, Rollback, Verify, Window, WindowKind};
+pub(crate) use manifest::{manifest, unique_name};
 pub use reason::{Finding, Reason, State, WarningReason};
 pub use set::{
     ImageUpdatePolicySet, ImageUpdatePolicySetSpec, PolicyTemplate, SetStatus, Skipped, TemplateMetadata,

@@ -79,6 +79,35 @@ pub enum Reason {
 }
 
 impl Reason {
+    /// Where several findings hold, the lowest number is shown.
+    pub fn precedence(self, state: State) -> u8 {
+        use Reason::*;
+        match (state, self) {
+            (
+                State::Blocked,
+                InvalidSpec
+                | ApplicationNotFound
+                | ApplicationInvalid
+                | ParentApplication
+                | OwnedByApplicationSet
+                | PolicyConflict
+                | TargetUnknown
+                | TargetAmbiguous
+                | TargetShared,
+            ) => 0,
+            (State::Stalled, _) => 1,
+            (
+                State::Pending,
+                AwaitingRefresh | AwaitingSync | AwaitingManualSync | RollingOut | RolloutPaused,
+            ) => 2,
+            (State::Blocked, _) => 3,
+            (State::Pending, _) => 4,
+            (State::Held, _) => 5,
+            (State::Unverified, _) => 6,
+            (State::Applied, _) => 7,
+        }
+    }
+
     pub fn state(self) -> State {
         use Reason::*;
         match self {
@@ -153,33 +182,8 @@ impl Finding {
         Self { state: State::Blocked, ..self }
     }
 
-    /// Where several findings hold, the lowest number is shown.
     pub fn precedence(&self) -> u8 {
-        use Reason::*;
-        match (self.state, self.reason) {
-            (
-                State::Blocked,
-                InvalidSpec
-                | ApplicationNotFound
-                | ApplicationInvalid
-                | ParentApplication
-                | OwnedByApplicationSet
-                | PolicyConflict
-                | TargetUnknown
-                | TargetAmbiguous
-                | TargetShared,
-            ) => 0,
-            (State::Stalled, _) => 1,
-            (
-                State::Pending,
-                AwaitingRefresh | AwaitingSync | AwaitingManualSync | RollingOut | RolloutPaused,
-            ) => 2,
-            (State::Blocked, _) => 3,
-            (State::Pending, _) => 4,
-            (State::Held, _) => 5,
-            (State::Unverified, _) => 6,
-            (State::Applied, _) => 7,
-        }
+        self.reason.precedence(self.state)
     }
 }
 

@@ -36,7 +36,7 @@ pub struct ImageUpdatePolicySpec {
     pub application_ref: LocalRef,
 
     /// The images to keep up to date, each under an alias of its own.
-    #[schemars(length(min = 1, max = 100))]
+    #[schemars(length(min = 1, max = ImageUpdatePolicy::MOST_IMAGES))]
     #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["alias"]))]
     pub images: Vec<ImageSpec>,
 
@@ -77,6 +77,15 @@ pub struct ImageUpdatePolicySpec {
     /// and does not take that one again.
     #[serde(default)]
     pub rollback: Rollback,
+}
+
+impl ImageUpdatePolicy {
+    pub(crate) const MOST_IMAGES: usize = 100;
+
+    /// `None` while the status is for an earlier spec.
+    pub fn current_status(&self) -> Option<&PolicyStatus> {
+        self.status.as_ref().filter(|status| status.observed_generation == self.metadata.generation)
+    }
 }
 
 fn default_interval() -> String {

@@ -29,6 +29,10 @@ impl ApplicationSet {
         }
     }
 
+    pub fn undoes_every_patch(&self) -> bool {
+        self.updates_applications && self.rules.is_empty()
+    }
+
     /// Whether it leaves the field at `pointer` of the Application `name`, whose JSON is `patched`, alone.
     ///
     /// In doubt the answer is yes: a wrong yes costs two writes and ends `Reverted`, while a wrong no

@@ -41,6 +41,10 @@ impl Repository {
         &self.path
     }
 
+    pub fn last_segment(&self) -> &str {
+        self.path.rsplit('/').next().unwrap_or_default()
+    }
+
     pub fn spelling(&self) -> &str {
         &self.spelling
     }

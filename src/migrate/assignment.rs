@@ -13,11 +13,10 @@ use super::report::{Notes, Section};
 use super::secrets::Needs;
 use super::values::Defaults;
 use super::{Inventory, Name};
+use crate::api::{ImageUpdatePolicy, ImageUpdatePolicySet, manifest, unique_name};
 use crate::argocd::selection::Selection;
 use crate::argocd::{Application, instance_name};
 use crate::json::at;
-
-const API_VERSION: &str = "landfall.dev/v1alpha1";
 
 /// One entry of an `ImageUpdater`.
 struct Rule<'a> {
@@ -83,7 +82,7 @@ pub fn all(inventory: &Inventory, defaults: &Defaults, needs: &mut Needs<'_>) ->
             (Some(set), _) => format!("in set {}", set.name),
             (None, Some(mut spec)) => {
                 json_patch::merge(&mut spec, &json!({ "applicationRef": { "name": name.name } }));
-                objects.push(object("ImageUpdatePolicy", name, spec));
+                objects.push(manifest::<ImageUpdatePolicy>(&name.namespace, &name.name, spec));
                 format!("policy {}", name.name)
             }
             (None, None) => "no policy".into(),
@@ -116,7 +115,7 @@ pub fn all(inventory: &Inventory, defaults: &Defaults, needs: &mut Needs<'_>) ->
                 "priority": (priority > 0).then_some(priority),
                 "template": { "spec": spec },
             });
-            sets.push(object("ImageUpdatePolicySet", &name, spec));
+            sets.push(manifest::<ImageUpdatePolicySet>(&name.namespace, &name.name, spec));
             notes.differs("an Application that it selects gets all these images, where the old tool passed over those that no Pod ran; leave such a one out with excludeNamePatterns");
         }
         let outcome = template.spec.as_ref().map_or("no set".into(), |_| format!("set {}", name.name));
@@ -127,13 +126,6 @@ pub fn all(inventory: &Inventory, defaults: &Defaults, needs: &mut Needs<'_>) ->
     }
     objects.extend(sets.into_iter().rev());
     (objects, sections)
-}
-
-fn object(kind: &str, name: &Name, spec: Value) -> Value {
-    // A merge drops what is null.
-    let mut object = json!({ "apiVersion": API_VERSION, "kind": kind, "metadata": { "name": name.name, "namespace": name.namespace } });
-    json_patch::merge(&mut object, &json!({ "spec": spec }));
-    object
 }
 
 /// The strongest first.
@@ -159,7 +151,7 @@ fn rules<'a>(
         for (index, (entry, selection)) in entries().enumerate() {
             let set = (entry.is_pattern() && !entry.use_annotations).then(|| {
                 let subject = Subject { namespace, is_by_pattern: true, ..Subject::default() };
-                let name = policy::unique(&owner.name, |name| taken.insert(Name::new(namespace, name)));
+                let name = unique_name(&owner.name, |name| taken.insert(Name::new(namespace, name)));
                 Set {
                     name,
                     template: policy::translate(&subject, updater.settings(entry), defaults, needs),

@@ -35,7 +35,8 @@ pub fn migrate(inventory: &Inventory, dry_run: bool) -> Migration {
     let mut needs = secrets::Needs::new(inventory);
     let defaults = values::policy_defaults(&mut controller, dry_run);
     let (objects, mut sections) = assignment::all(inventory, &defaults, &mut needs);
-    let (chart_values, settings) = values::chart_values(controller, inventory, &objects, &mut needs);
+    let (chart_values, settings) =
+        values::chart_values(controller, inventory, &defaults, &objects, &mut needs);
     if !objects.is_empty() {
         sections.push(policy::always_different(&objects));
     }

@@ -26,11 +26,8 @@ pub struct Standing {
 }
 
 impl Standing {
-    /// A status from before the last change of the spec says nothing.
     pub fn of(policy: &ImageUpdatePolicy) -> Self {
-        let current =
-            policy.status.as_ref().filter(|status| status.observed_generation == policy.metadata.generation);
-        let Some(status) = current else { return Self::pending(Reason::Scanning) };
+        let Some(status) = policy.current_status() else { return Self::pending(Reason::Scanning) };
         let truth = |(name, _): (&str, bool)| match status
             .conditions
             .iter()
@@ -62,10 +59,6 @@ impl Standing {
             reason,
             conditions: [Truth::False, Truth::False, Truth::Unknown, Truth::False],
         }
-    }
-
-    fn precedence(&self) -> u8 {
-        Finding { state: self.state, reason: self.reason, message: String::new() }.precedence()
     }
 }
 
@@ -112,7 +105,7 @@ impl Tally {
             .filter(|(_, Standing { conditions: [_, _, applied, _], .. })| *applied == Truth::True);
         let applied = format!("{}/{}", applied.count(), self.policies.len());
 
-        self.policies.sort_by_key(|(_, standing)| standing.precedence());
+        self.policies.sort_by_key(|(_, standing)| standing.reason.precedence(standing.state));
         let refusal = self.refusal.take().map(|message| Finding::new(Reason::WriteRefused, message));
         let first = invalid.or(refusal).unwrap_or_else(|| self.first());
         let condition = |(index, (name, decisive)): (usize, (&str, bool))| {

@@ -372,3 +372,18 @@
   more: [{registries: [{name: own, prefix: own.io, api_url: "https://own.io", default: true, limit: 9}]}]
   values: {config: {registries: [{host: docker.io, mirror: own.io}, {host: own.io, requestsPerSecond: 9}]}}
   says: ["Differs registry own: it served the images that name no host"]
+
+- name: a namespace that the old controller did not watch
+  annotations: {image-list: api=a.io/api}
+  more:
+    - apiVersion: apps/v1
+      kind: Deployment
+      metadata: {name: updater}
+      spec: {template: {spec: {volumes: [{configMap: {name: argocd-tls-certs-cm}}], containers: [{image: argocd-image-updater, args: [--watch-namespaces=team]}]}}}
+  makes: {}
+  says: ["Dropped all of it, since the old controller's --watch-namespaces", Dropped argocd-tls-certs-cm]
+
+- name: Helm keys for a plugin
+  annotations: {image-list: api=a.io/library/api, api.helm.image-tag: tag, write-back-method: git}
+  app: {status: {sourceType: Plugin}}
+  says: ["Dropped api: its Helm keys: an override file", "Broken api: its source is a plugin", "Differs api: up to version 1.3.0"]

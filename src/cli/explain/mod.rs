@@ -57,7 +57,7 @@ pub async fn execute(arguments: Arguments) -> anyhow::Result<ExitCode> {
         namespace: cluster.namespace,
         policy: policy.name_any(),
         application: application.clone(),
-        is_current: status.observed_generation == policy.metadata.generation,
+        is_current: policy.current_status().is_some(),
         images: policy
             .spec
             .images

@@ -13,15 +13,14 @@ use serde_json::{Value, json};
 use super::cluster::Place;
 use super::output::{FAINT, Format, Output, styled};
 use super::renderer::{Renderer, Settings};
-use crate::api::GitTarget;
+use crate::api::{GitTarget, ImageUpdatePolicy, manifest};
 use crate::argocd::ownership::{self, Relatives};
 use crate::argocd::{Application, ApplicationSet};
 use crate::controller::argo_resource;
 use crate::yaml::flow;
 use survey::{Entry, Survey};
 
-/// The most that a policy may have.
-const IMAGES: usize = 100;
+const IMAGES: usize = ImageUpdatePolicy::MOST_IMAGES;
 
 #[derive(clap::Args)]
 #[command(
@@ -90,13 +89,8 @@ fn policy(app: &Application, survey: &Survey) -> Value {
         let path = (target == GitTarget::Manifest).then_some(".");
         json!({ "method": "Git", "git": { "target": target, "path": path } })
     });
-    let mut policy = json!({ "apiVersion": "landfall.dev/v1alpha1", "kind": "ImageUpdatePolicy", "metadata": { "name": app.name, "namespace": app.namespace } });
-    // A merge drops what is null.
-    json_patch::merge(
-        &mut policy,
-        &json!({ "spec": { "applicationRef": { "name": app.name }, "writeBack": write_back, "images": images } }),
-    );
-    policy
+    let spec = json!({ "applicationRef": { "name": app.name }, "writeBack": write_back, "images": images });
+    manifest::<ImageUpdatePolicy>(&app.namespace, &app.name, spec)
 }
 
 fn text(app: &Application, survey: &Survey, policy: &Value) -> anyhow::Result<String> {

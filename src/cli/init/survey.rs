@@ -1,7 +1,7 @@
 //! The images of an Application, and for each how a policy would keep it up to date, or why none can.
 
 use super::selection;
-use crate::api::{GitTarget, ImageSpec, Reason, SourceRef, Target};
+use crate::api::{GitTarget, ImageSpec, Reason, SourceRef, Target, unique_name};
 use crate::argocd::ownership::Writable;
 use crate::argocd::recipe::{Origin, Tool};
 use crate::image::Reference;
@@ -75,13 +75,8 @@ impl Survey {
         {
             return;
         }
-        let name = image.repository.path().rsplit('/').next().unwrap_or_default();
-        let aliases = (1..)
-            .map(|number| if number == 1 { format!("{name:.58}") } else { format!("{name:.58}-{number}") });
-        let alias = aliases
-            .into_iter()
-            .find(|alias| self.entries.iter().all(|entry| entry.spec.alias != *alias))
-            .unwrap_or_default();
+        let is_free = |alias: &str| self.entries.iter().all(|entry| entry.spec.alias != alias);
+        let alias = unique_name(image.repository.last_segment(), is_free);
         let pin_digest = image.version.digest().is_some() && select.tag.is_none();
         self.entries.push(Entry {
             spec: ImageSpec {

@@ -4,7 +4,7 @@ use std::str::FromStr;
 
 use serde::Serialize;
 
-use crate::api::{Finding, ImageSpec, ImageStatus, ImageUpdatePolicy, Reason, State, Truth};
+use crate::api::{ImageSpec, ImageStatus, ImageUpdatePolicy, Reason, State, Truth};
 use crate::image::{Selector, Version};
 
 #[derive(Clone)]
@@ -69,9 +69,7 @@ impl Awaited {
     }
 
     pub fn judge(&mut self, policy: &ImageUpdatePolicy) -> Verdict {
-        let status =
-            policy.status.as_ref().filter(|status| status.observed_generation == policy.metadata.generation);
-        let image = status.and_then(|status| status.image(&self.alias));
+        let image = policy.current_status().and_then(|status| status.image(&self.alias));
         let (outcome, reason, message) = match (self.spec(policy), image) {
             (None, _) => (Outcome::Failed, None, "the policy no longer has this alias".into()),
             (_, None) => {
@@ -176,8 +174,7 @@ impl Awaited {
 
     fn under_way(&self, policy: &ImageUpdatePolicy, image: &ImageStatus) -> Judged {
         use Reason::*;
-        let precedence =
-            Finding { state: image.state, reason: image.reason, message: String::new() }.precedence();
+        let precedence = image.reason.precedence(image.state);
         let (is_latest, is_desired) =
             (self.is(image, image.latest.as_ref()), self.is(image, image.desired.as_ref()));
         let fails = match (image.state, image.reason) {

@@ -64,7 +64,10 @@ impl Controller {
                     _ if Some(name) != used => controller.notes.dropped(format!(
                         "{kind} {name} is that of another installation; migrate it apart, with --updater-namespace or --filename"
                     )),
-                    Some(container) => controller.read_container(container),
+                    Some(container) => {
+controller.read_container(container);
+controller.read_volumes(object);
+}
                     None => controller.read_config_map(object),
                 }
             }
@@ -77,6 +80,13 @@ impl Controller {
             let name = NAMES.iter().find(|(.., known)| known == key).map_or(key.as_str(), |(flag, ..)| flag);
             // Indentation and line ends count in a file.
             self.settings.insert(name.into(), value.as_str().map_or_else(|| scalar(value), Into::into));
+        }
+    }
+
+    fn read_volumes(&mut self, deployment: &Value) {
+        let volumes = list(deployment, "/spec/template/spec/volumes");
+        if volumes.iter().any(|volume| text(volume, "/configMap/name") == "argocd-tls-certs-cm") {
+            self.notes.dropped("argocd-tls-certs-cm serves only git and charts; give a registry that needs one of its certificates a caFile");
         }
     }
 

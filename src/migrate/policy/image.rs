@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use super::target::{self, Source};
-use super::{Subject, select, unique};
-use crate::api::{Cosign, ImageSpec, LocalRef, Strategy, Verify};
+use super::{Subject, select};
+use crate::api::{Cosign, ImageSpec, LocalRef, Strategy, Verify, unique_name};
 use crate::image::{Reference, Repository};
 use crate::migrate::Name;
 use crate::migrate::old::credentials::{self, Credentials};
@@ -57,6 +57,10 @@ pub fn translate(
         }
         _ => {}
     }
+    if repository.path().starts_with("library/") && repository.host() != "docker.io" {
+        notes
+            .differs("up to version 1.3.0, the old tool dropped library/ from its name; the policy keeps it");
+    }
     let host_was_lost = names_host(repository) && !repository.host().contains('.');
     if host_was_lost
         && name.constraint.as_ref().is_some_and(|text| text.parse::<crate::image::Tag>().is_err())
@@ -88,10 +92,10 @@ pub fn translate(
 fn alias(given: &str, repository: &Repository, taken: &mut BTreeSet<String>, notes: &mut Notes) -> String {
     let plain = given.replace(|c: char| !c.is_ascii_alphanumeric() && !"-._".contains(c), "_");
     let wanted = match plain.trim_start_matches(['-', '.', '_']) {
-        "" => repository.path().rsplit('/').next().unwrap_or_default(),
+        "" => repository.last_segment(),
         plain => plain,
     };
-    let alias = unique(wanted, |alias| taken.insert(alias.into()));
+    let alias = unique_name(wanted, |alias| taken.insert(alias.into()));
     if given.is_empty() {
         notes.differs(format!("{repository} had no alias, and gets this one"));
     } else if alias != given {

@@ -15,13 +15,12 @@ use super::old::Settings;
 use super::report::{Notes, Section};
 use super::secrets::Needs;
 use super::values::Defaults;
-use crate::api::{GitTarget, ImageSpec};
-use crate::argocd::Application;
+use crate::api::{GitTarget, ImageSpec, ImageUpdatePolicy};
+use crate::argocd::{Application, ApplicationSet};
 use crate::json::{at, list, text};
 use target::Source;
 
-/// The most that a policy may have.
-const IMAGES: usize = 100;
+const IMAGES: usize = ImageUpdatePolicy::MOST_IMAGES;
 
 /// What a policy is for.
 #[derive(Default)]
@@ -106,13 +105,8 @@ fn note_owner(subject: &Subject<'_>, notes: &mut Notes) {
     let Some(name) = subject.app.and_then(|app| app.application_set.as_ref()) else { return };
     let remedy =
         "set writeBack.method to Git, or give it the ignoreApplicationDifferences that the status names";
-    let undoes = |set: &Value| {
-        let policy = text(set, "/spec/syncPolicy/applicationsSync");
-        list(set, "/spec/ignoreApplicationDifferences").is_empty()
-            && !matches!(policy, "create-only" | "create-delete")
-    };
     match subject.application_set {
-        Some(set) if undoes(set) => {
+        Some(set) if ApplicationSet::from_json(set).undoes_every_patch() => {
             notes.broken(format!("ApplicationSet {name} undid each patch; the policy is OwnedByApplicationSet until you {remedy}"));
         }
         Some(_) => {}
@@ -120,15 +114,6 @@ fn note_owner(subject: &Subject<'_>, notes: &mut Notes) {
             "if ApplicationSet {name} would undo a patch, the policy is OwnedByApplicationSet; then {remedy}"
         )),
     }
-}
-
-/// A name of at most 63 characters, with a number after it if `take` refuses it.
-pub fn unique(wanted: &str, mut take: impl FnMut(&str) -> bool) -> String {
-    let cut = |length: usize| {
-        wanted.chars().take(length).collect::<String>().trim_end_matches(['-', '.']).to_owned()
-    };
-    let numbered = (2..).map(|number| format!("{}-{number}", cut(56)));
-    std::iter::once(cut(63)).chain(numbered).find(|name| take(name)).unwrap_or_default()
 }
 
 /// What holds for every policy, said once.
@@ -147,7 +132,7 @@ pub fn always_different(objects: &[Value]) -> Section {
     }
     if specs().any(|spec| text(spec, "/writeBack/method") == "Git") {
         notes.differs(
-            "a commit changes only the bytes of the versions that are due, and no branch of yours is forced",
+            "a commit changes only the bytes of the versions that are due, no branch of yours is forced, and argocd-image-updater-ssh-config is not read",
         );
     }
     if specs().any(|spec| at(spec, "/writeBack/git/target") == &json!(GitTarget::HelmValues)) {

@@ -96,7 +96,12 @@ pub fn translate(old: &Image, source: &Source<'_>, notes: &mut Notes) -> Option<
         given.into_iter().filter_map(|(kind, keys)| Some((kind, keys?))).collect();
     let used = source.used.or(given.first().map(|(kind, _)| *kind));
     for (kind, _) in given.iter().filter(|(kind, _)| Some(*kind) != used) {
-        notes.dropped(format!("its {kind:?} keys, which had no effect on this source"));
+        notes.dropped(match (kind, used, source.git) {
+            (SourceType::Helm, Some(SourceType::Plugin), Some(_)) => {
+                "its Helm keys: an override file with those would change the type of a plugin's source. Use target.plugin, or the git target HelmValues".into()
+            }
+            _ => format!("its {kind:?} keys, which had no effect on this source"),
+        });
     }
     let keys =
         given.into_iter().find(|(kind, _)| Some(*kind) == used).map(|(_, keys)| keys).unwrap_or_default();

@@ -58,10 +58,12 @@ pub struct Defaults {
     names: Option<Selection>,
     labels: Option<Selector>,
     namespace: Option<String>,
+    /// Empty if the old controller's settings do not say.
+    watched: Vec<String>,
 }
 
 impl Defaults {
-    /// The flag of version 0 by which the old controller did not see the Application.
+    /// The flag by which the old controller did not see the Application.
     pub fn leaves_out(&self, app: &Application) -> Option<&'static str> {
         let flags = [
             (
@@ -75,6 +77,11 @@ impl Defaults {
             (
                 "application-namespace",
                 self.namespace.as_ref().is_some_and(|namespace| *namespace != app.namespace),
+            ),
+            (
+                "watch-namespaces",
+                !self.watched.is_empty()
+                    && !self.watched.iter().any(|name| name == "*" || *name == app.namespace),
             ),
         ];
         flags.into_iter().find_map(|(flag, is_out)| is_out.then_some(flag))
@@ -114,6 +121,7 @@ pub fn policy_defaults(old: &mut Controller, dry_run: bool) -> Defaults {
         names,
         labels,
         namespace: old.take("application-namespace"),
+        watched: items(&old.take("watch-namespaces").unwrap_or_default()),
     }
 }
 
@@ -121,6 +129,7 @@ pub fn policy_defaults(old: &mut Controller, dry_run: bool) -> Defaults {
 pub fn chart_values(
     mut old: Controller,
     inventory: &Inventory,
+    defaults: &Defaults,
     objects: &[Value],
     needs: &mut Needs<'_>,
 ) -> (Value, Option<Section>) {
@@ -134,7 +143,7 @@ pub fn chart_values(
     let only = namespaces.first().filter(|_| namespaces.len() == 1).cloned();
     let argocd =
         old.take("argocd-namespace").or(reported.map(Into::into)).or(only).unwrap_or("argocd".into());
-    namespaces.extend(items(&old.take("watch-namespaces").unwrap_or_default()));
+    namespaces.extend(defaults.watched.iter().cloned());
     namespaces.retain(|namespace| *namespace != argocd);
     if namespaces.contains("*") {
         namespaces = ["*".into()].into();
@@ -189,7 +198,7 @@ fn webhook(old: &mut Controller) -> Option<Value> {
     is_on.filter(|is_on| *is_on)?;
     let secret = old.webhook_secret.take().unwrap_or("argocd-image-updater-secret".into());
     old.notes.differs(format!(
-        "webhooks arrive at landfall's Service, under the same paths, and a sender is on only if Secret {secret} has its secret. That must be in the release's namespace, and outlast the old tool"
+        "webhooks arrive at landfall's Service, under the same paths and with TLS only if you set webhook.tls.secretName. A sender is on only if Secret {secret} has its secret. That must be in the release's namespace, and outlast the old tool"
     ));
     let port = port.and_then(|port| port.parse::<u16>().ok()).filter(|port| *port > 1024 && *port != 8080);
     Some(json!({ "enabled": true, "secretName": secret, "port": port }))
