@@ -114,6 +114,18 @@ fn each_write_back_target_has_its_file() {
     }
 }
 
+#[test]
+fn only_a_write_back_to_git_brings_notes_on_commits() {
+    for (method, is_said) in [("git", true), ("argocd", false)] {
+        let updater = yaml(&format!(
+            "{{writeBackConfig: {{method: {method}}}, applicationRefs: [{{namePattern: '*',
+              labelSelectors: {{matchLabels: {{method: Git}}}}, images: [{{alias: api, imageName: a.io/api}}]}}]}}"
+        ));
+        let report = report(&migrated(&json!({ "updater": updater })));
+        assert_eq!(report.contains("commits are by landfall"), is_said, "{report}");
+    }
+}
+
 /// Each expected text is what Go's `text/template` prints.
 #[test]
 fn a_commit_template_says_the_same_in_jinja() {

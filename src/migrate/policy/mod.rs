@@ -116,26 +116,35 @@ fn note_owner(subject: &Subject<'_>, notes: &mut Notes) {
     }
 }
 
+/// The spec of each policy, and that of each set's template.
+fn specs(objects: &[Value]) -> impl Iterator<Item = &Value> {
+    objects.iter().map(|object| object.pointer("/spec/template/spec").unwrap_or(at(object, "/spec")))
+}
+
+pub fn writes_to_git(objects: &[Value]) -> bool {
+    specs(objects).any(|spec| text(spec, "/writeBack/method") == "Git")
+}
+
 /// What holds for every policy, said once.
 pub fn always_different(objects: &[Value]) -> Section {
-    let specs =
-        || objects.iter().map(|object| object.pointer("/spec/template/spec").unwrap_or(at(object, "/spec")));
     let mut notes = Notes::default();
     notes.differs("a version below the current one is not written, unless you set select.allowDowngrade");
     notes.differs("each write is first proved by a render, and stopped if it would not work");
     notes.differs(
         "a change that a person makes to a written version is left alone until there is a newer one",
     );
-    if specs().flat_map(|spec| list(spec, "/images")).any(|image| text(image, "/select/strategy") == "Semver")
+    if specs(objects)
+        .flat_map(|spec| list(spec, "/images"))
+        .any(|image| text(image, "/select/strategy") == "Semver")
     {
         notes.differs("under Semver a bare number is no version, an equal version is not written again, and a pre-release needs a range that names one (up to version 1.2.2, no constraint let them in)");
     }
-    if specs().any(|spec| text(spec, "/writeBack/method") == "Git") {
+    if writes_to_git(objects) {
         notes.differs(
             "a commit changes only the bytes of the versions that are due, no branch of yours is forced, and argocd-image-updater-ssh-config is not read",
         );
     }
-    if specs().any(|spec| at(spec, "/writeBack/git/target") == &json!(GitTarget::HelmValues)) {
+    if specs(objects).any(|spec| at(spec, "/writeBack/git/target") == &json!(GitTarget::HelmValues)) {
         notes.differs("a Helm key is read as by helm --set: if a values file has a top-level key with dots in it, put a backslash before each");
     }
     notes.differs("the Event ImagesUpdated and the metrics argocd_image_updater_* are replaced by the policy's status and Events, and by landfall_*");

@@ -11,7 +11,8 @@ use serde_json::{Value, json};
 
 use super::Inventory;
 use super::old::controller::Controller;
-use super::old::{boolean, items};
+use super::old::items;
+use super::policy::writes_to_git;
 use super::report::Section;
 use super::secrets::Needs;
 use crate::argocd::Application;
@@ -158,9 +159,8 @@ pub fn chart_values(
         "logFormat": old.take("logformat").filter(|format| ["text", "json"].contains(&format.as_str())),
         "webhook": webhook(&mut old),
     }));
-    let writes_to_git = objects.iter().any(|object| object.to_string().contains(r#""method":"Git""#));
     set(registries::values(&mut old, inventory, &argocd, needs));
-    set(commit::values(&mut old, inventory, &argocd, writes_to_git, needs));
+    set(commit::values(&mut old, inventory, &argocd, writes_to_git(objects), needs));
 
     let mut notes = old.notes.clone();
     for name in old.rest() {
@@ -194,8 +194,10 @@ fn log_level(old: &mut Controller) -> Option<String> {
 }
 
 fn webhook(old: &mut Controller) -> Option<Value> {
-    let (is_on, port) = (old.take("enable-webhook").as_deref().and_then(boolean), old.take("webhook-port"));
-    is_on.filter(|is_on| *is_on)?;
+    let (is_on, port) = (old.take_flag("enable-webhook"), old.take("webhook-port"));
+    if !is_on {
+        return None;
+    }
     let secret = old.webhook_secret.take().unwrap_or("argocd-image-updater-secret".into());
     old.notes.differs(format!(
         "webhooks arrive at landfall's Service, under the same paths and with TLS only if you set webhook.tls.secretName. A sender is on only if Secret {secret} has its secret. That must be in the release's namespace, and outlast the old tool"
