@@ -18,6 +18,7 @@ pub use spec::{
     HelmTarget, ImageSpec, ImageUpdatePolicy, ImageUpdatePolicySpec, KustomizeTarget, LocalRef, PluginTarget,
     Preflight, Select, SourceRef, Strategy, Target,
 };
+pub(crate) use status::transition_time;
 pub use status::{
     Discovered, HistoryEntry, ImageStatus, PolicyStatus, PullRequestStatus, Refreshes, Rejected, Rendered,
     RolloutClock, Seen, Truth, Warning, Write,

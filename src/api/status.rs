@@ -246,6 +246,12 @@ impl fmt::Display for Truth {
     }
 }
 
+/// A condition's `lastTransitionTime`, which moves only when its status does.
+pub(crate) fn transition_time(before: &[Condition], name: &str, status: &str, now: Time) -> Time {
+    let same = before.iter().find(|before| before.type_ == name && before.status == status);
+    same.map_or(now, |same| same.last_transition_time.clone())
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Write {

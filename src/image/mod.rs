@@ -10,6 +10,7 @@ mod strategy;
 pub use pattern::{HostPattern, PathPrefix, PatternError, Scope};
 pub use platform::Platform;
 pub use range::{Range, RangeError};
+pub(crate) use reference::DOCKER_HUB;
 pub use reference::{Digest, NameError, Reference, Repository, Tag, Version, canonical_host};
 pub use selector::{Rejection, Rejections, Selector, SelectorError};
 pub use strategy::Key;

@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use sha2::{Digest as _, Sha256};
 
-const DOCKER_HUB: &str = "docker.io";
+pub(crate) const DOCKER_HUB: &str = "docker.io";
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum NameError {
@@ -52,6 +52,16 @@ impl Repository {
     pub fn canonical(&self) -> String {
         format!("{}/{}", self.host, self.path)
     }
+
+    /// Whether it was spelled with its host.
+    pub(crate) fn names_host(&self) -> bool {
+        split_host(&self.spelling).is_some()
+    }
+}
+
+/// The host and the path of a name whose first segment is a host.
+fn split_host(name: &str) -> Option<(&str, &str)> {
+    name.split_once('/').filter(|(first, _)| first.contains(['.', ':']) || *first == "localhost")
 }
 
 /// A registry host in the one spelling that comparisons use.
@@ -74,11 +84,9 @@ impl FromStr for Repository {
         static COMPONENT: LazyLock<Regex> =
             LazyLock::new(|| Regex::new(r"^[a-z0-9]+(([._]|__|-+)[a-z0-9]+)*$").expect("a valid pattern"));
 
-        let (host, path) = match text.split_once('/') {
-            Some((first, rest)) if first.contains(['.', ':']) || first == "localhost" => {
-                (canonical_host(first), rest)
-            }
-            _ => (DOCKER_HUB.to_owned(), text),
+        let (host, path) = match split_host(text) {
+            Some((host, path)) => (canonical_host(host), path),
+            None => (DOCKER_HUB.to_owned(), text),
         };
         if text.len() > 255 || !HOST.is_match(&host) || !path.split('/').all(|part| COMPONENT.is_match(part))
         {

@@ -137,18 +137,22 @@ fn rules<'a>(
 ) -> Vec<Rule<'a>> {
     let (mut rules, mut taken) = (Vec::new(), BTreeSet::new());
     for (owner, updater) in &inventory.updaters {
-        let entries = || {
-            updater.spec.application_refs.iter().filter_map(|entry| Some((entry, entry.selection().ok()?)))
-        };
+        let entries = updater.spec.application_refs.iter();
+        let entries: Vec<_> = entries.filter_map(|entry| Some((entry, entry.selection().ok()?))).collect();
         // Some versions went by `spec.namespace`, and the others by the resource's own.
-        let has_own = apps.values().any(|app| {
-            app.namespace == owner.namespace
-                && entries().any(|(_, selection)| selection.has(&app.name, &app.labels()))
-        });
-        let named =
-            updater.spec.namespace.as_deref().filter(|named| !has_own && Name::new(named, "any").is_valid());
+        let has_own = || {
+            apps.values().filter(|app| app.namespace == owner.namespace).any(|app| {
+                let labels = app.labels();
+                entries.iter().any(|(_, selection)| selection.has(&app.name, &labels))
+            })
+        };
+        let named = updater
+            .spec
+            .namespace
+            .as_deref()
+            .filter(|named| Name::new(named, "any").is_valid() && !has_own());
         let namespace = named.unwrap_or(&owner.namespace);
-        for (index, (entry, selection)) in entries().enumerate() {
+        for (index, (entry, selection)) in entries.into_iter().enumerate() {
             let set = (entry.is_pattern() && !entry.use_annotations).then(|| {
                 let subject = Subject { namespace, is_by_pattern: true, ..Subject::default() };
                 let name = unique_name(&owner.name, |name| taken.insert(Name::new(namespace, name)));

@@ -6,7 +6,7 @@ use super::Context;
 use super::decision::Decision;
 use crate::api::{
     Finding, HistoryEntry, ImageStatus, PolicyStatus, PullRequestStatus, Reason, State, Truth, Warning,
-    WarningReason,
+    WarningReason, transition_time,
 };
 use crate::argocd::image_updater::IMAGE_LIST;
 use crate::argocd::ownership::Writable;
@@ -82,8 +82,8 @@ fn conditions(context: Context<'_>, causes: &[Cause<'_>]) -> Vec<Condition> {
         let decided = cases.iter().find_map(|(cause, truth)| Some(((*cause)?, *truth)));
         let status = decided.map_or(otherwise, |(_, truth)| truth).to_string();
         let cause = decided.map(|(cause, _)| cause);
-        let before =
-            context.previous.conditions.iter().find(|before| before.type_ == name && before.status == status);
+        let last_transition_time =
+            transition_time(&context.previous.conditions, name, &status, context.time());
         Condition {
             type_: name.into(),
             status,
@@ -94,8 +94,7 @@ fn conditions(context: Context<'_>, causes: &[Cause<'_>]) -> Vec<Condition> {
                 .to_string(),
             message: cause.map_or(quiet.into(), describe),
             observed_generation: context.facts.policy.metadata.generation,
-            last_transition_time: before
-                .map_or_else(|| context.time(), |before| before.last_transition_time.clone()),
+            last_transition_time,
         }
     };
     use Truth::{False, True, Unknown};

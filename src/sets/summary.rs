@@ -7,6 +7,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
 
 use crate::api::{
     Finding, ImageUpdatePolicy, ImageUpdatePolicySet, Reason, SetStatus, Skipped, State, Truth,
+    transition_time,
 };
 
 const SKIPPED: usize = 50;
@@ -108,6 +109,7 @@ impl Tally {
         self.policies.sort_by_key(|(_, standing)| standing.reason.precedence(standing.state));
         let refusal = self.refusal.take().map(|message| Finding::new(Reason::WriteRefused, message));
         let first = invalid.or(refusal).unwrap_or_else(|| self.first());
+        let before = set.status.as_ref().map(|status| status.conditions.as_slice()).unwrap_or_default();
         let condition = |(index, (name, decisive)): (usize, (&str, bool))| {
             let truth = |standing: &Standing| standing.conditions.get(index).copied().unwrap_or_default();
             let with = |wanted: Truth| {
@@ -127,11 +129,9 @@ impl Tally {
                     }
                 });
             let status = status.to_string();
-            let mut before = set.status.iter().flat_map(|status| &status.conditions);
-            let since = before.find(|before| before.type_ == name && before.status == status);
             Condition {
                 type_: name.into(),
-                last_transition_time: since.map_or(Time(now), |since| since.last_transition_time.clone()),
+                last_transition_time: transition_time(before, name, &status, Time(now)),
                 observed_generation: set.metadata.generation,
                 reason: reason.to_string(),
                 status,

@@ -20,11 +20,3 @@ pub fn parse(text: &str) -> Result<ImageName, NameError> {
         has_digest: before_digest != text,
     })
 }
-
-/// The old tool takes a name with its host and one without for two images.
-pub fn names_host(repository: &Repository) -> bool {
-    repository
-        .spelling()
-        .split_once('/')
-        .is_some_and(|(first, _)| first.contains(['.', ':']) || first == "localhost")
-}

@@ -5,10 +5,10 @@ use std::collections::BTreeSet;
 use super::target::{self, Source};
 use super::{Subject, select};
 use crate::api::{Cosign, ImageSpec, LocalRef, Strategy, Verify, unique_name};
-use crate::image::{Reference, Repository};
+use crate::image::{DOCKER_HUB, Reference, Repository};
 use crate::migrate::Name;
 use crate::migrate::old::credentials::{self, Credentials};
-use crate::migrate::old::image_name::{self, names_host};
+use crate::migrate::old::image_name;
 use crate::migrate::old::{Image, Verification};
 use crate::migrate::report::Notes;
 use crate::migrate::secrets::{Need, Needs};
@@ -51,17 +51,17 @@ pub fn translate(
             "no Pod runs it and force-update is off, so it was not being updated; the policy updates it",
         ),
         Some(Reference { repository: live, .. })
-            if live == repository && names_host(live) != names_host(repository) =>
+            if live == repository && live.names_host() != repository.names_host() =>
         {
             notes.broken(format!("Pods run it as {live}, which the old tool took for another image, so it was not being updated; the policy updates it"));
         }
         _ => {}
     }
-    if repository.path().starts_with("library/") && repository.host() != "docker.io" {
+    if repository.path().starts_with("library/") && repository.host() != DOCKER_HUB {
         notes
             .differs("up to version 1.3.0, the old tool dropped library/ from its name; the policy keeps it");
     }
-    let host_was_lost = names_host(repository) && !repository.host().contains('.');
+    let host_was_lost = repository.names_host() && !repository.host().contains('.');
     if host_was_lost
         && name.constraint.as_ref().is_some_and(|text| text.parse::<crate::image::Tag>().is_err())
     {

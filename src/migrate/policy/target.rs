@@ -7,7 +7,7 @@ use serde_json::Value;
 use crate::api::{GitTarget, HelmTarget, ImageSpec, KustomizeTarget, PluginTarget, SourceRef, Target};
 use crate::argocd::{Application, SourceType, TargetSpec};
 use crate::image::Version;
-use crate::json::at;
+use crate::json::{at, list};
 use crate::migrate::old::{Image, Keys, Targets};
 use crate::migrate::report::Notes;
 
@@ -72,9 +72,7 @@ impl<'a> Source<'a> {
 
     /// Whether it has a list that an override file would hide, and that has no other form.
     pub fn has_list(&self) -> bool {
-        let has = |list: &str| {
-            self.json.is_some_and(|source| at(source, list).as_array().is_some_and(|items| !items.is_empty()))
-        };
+        let has = |pointer: &str| self.json.is_some_and(|source| !list(source, pointer).is_empty());
         has("/kustomize/images") || has("/plugin/env")
     }
 }

@@ -4,6 +4,7 @@ use super::Subject;
 use super::target::Source;
 use crate::api::{GitTarget, GitWriteBack, Provider, PullRequestSpec};
 use crate::argocd::RepoUrl;
+use crate::argocd::files::KUSTOMIZATIONS;
 use crate::json::text;
 use crate::migrate::Name;
 use crate::migrate::old::{GitConfig, PullRequest, WriteBack, credentials};
@@ -137,7 +138,7 @@ fn file(target: Option<&str>, notes: &mut Notes) -> (GitTarget, Option<String>) 
     match (kind, name) {
         ("kustomization", _) => (GitTarget::Kustomization, path),
         ("helmvalues", _) => (GitTarget::HelmValues, path.or(Some("values.yaml".into()))),
-        (_, "kustomization.yaml" | "kustomization.yml" | "Kustomization") => {
+        _ if KUSTOMIZATIONS.contains(&name) => {
             notes.broken(format!("the write-back target {target} lacks the prefix kustomization:, so the file was refused or overwritten; the policy edits its images"));
             (GitTarget::Kustomization, from_root)
         }

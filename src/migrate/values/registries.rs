@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::{Map, Value, json};
 use url::Url;
 
-use crate::image::{Scope, canonical_host};
+use crate::image::{DOCKER_HUB, Scope, canonical_host};
 use crate::json::{at, list};
 use crate::migrate::Inventory;
 use crate::migrate::old::controller::Controller;
@@ -14,8 +14,6 @@ use crate::migrate::old::{boolean, scalar};
 use crate::migrate::report::Notes;
 use crate::migrate::secrets::{Need, Needs, quote};
 use crate::yaml::typed;
-
-const DOCKER_HUB: &str = "docker.io";
 
 struct Hosts<'a, 'n> {
     /// Each host's entry, without its name.

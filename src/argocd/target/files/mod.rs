@@ -19,7 +19,8 @@ use serde_json::Value;
 
 pub use location::{Location, Request, locate, owned_entries};
 pub(in crate::argocd) use manifest::is_included;
-pub(in crate::argocd) use source_files::{KUSTOMIZATIONS, expand, overridden, override_names};
+pub(crate) use source_files::KUSTOMIZATIONS;
+pub(in crate::argocd) use source_files::{expand, overridden, override_names};
 pub(in crate::argocd) use tree::join;
 pub use tree::{Entry, Tree};
 
