@@ -6,9 +6,9 @@ CRD = "$${CARGO_TARGET_DIR:-target}/debug/landfall" crd
 # Writes the manifests of chart 1 to file 2, for those who install it without Helm.
 plain = .lab/bin/helm template landfall $(1) --namespace argocd > $(2) && sed -i '/app.kubernetes.io\/managed-by:/d' $(2)
 
-.PHONY: test demo lab bench fuzz lint released-tests audit generate dist tools
+.PHONY: test demo lab bench corpus fuzz lint released-tests audit generate dist tools
 
-test: tools .lab/bin/docker-registry .lab/bin/promtool
+test: tools .lab/bin/docker-registry .lab/bin/promtool .lab/bin/helm3
 	cargo test --workspace --locked
 
 demo: tools
@@ -22,6 +22,11 @@ lab: tools
 bench: tools
 	cargo build --locked --release --package landfall
 	@LANDFALL="$${LANDFALL:-$${CARGO_TARGET_DIR:-target}/release/landfall}" cargo run --quiet --locked --bin lab -- bench
+
+# CORPUS is a folder with one folder for each chart or repository: see docs/development.md.
+corpus: tools
+	cargo build --locked
+	@cargo run --quiet --locked --bin lab -- corpus "$(CORPUS)"
 
 # Needs cargo-fuzz. It starts from the lines of fuzz/inputs.txt.
 SECONDS ?= 300
@@ -75,3 +80,8 @@ tools: .lab/environment.yml
 
 .lab/bin/docker-registry .lab/bin/promtool: .lab/environment.yml
 	e2e/install-program $(@F) "$(CURDIR)/.lab" "$(CONDA)"
+
+# It has the same name as Helm 4, and so needs a prefix of its own.
+.lab/bin/helm3: .lab/environment.yml
+	"$(CONDA)" create --quiet --yes --prefix "$(CURDIR)/.lab/helm3" --override-channels --channel conda-forge kubernetes-helm=3.19
+	cp .lab/helm3/bin/helm $@

@@ -235,6 +235,16 @@ spec:
                           minLength: 1
                           nullable: true
                           type: string
+                        limit:
+                          description: |-
+                            For Semver: how far to go from the current version. From 1.4.2, Patch takes any 1.4.x and Minor
+                            any 1.x. While the current version is not known, nothing is written.
+                          enum:
+                          - Patch
+                          - Minor
+                          - null
+                          nullable: true
+                          type: string
                         minAge:
                           description: |-
                             Take a version only once it is this old, such as 30m or 72h. Age counts from its build time or,
@@ -295,6 +305,9 @@ spec:
                       - message: 'range works only with strategy Semver: remove it,
                           or use include'
                         rule: self.strategy == 'Semver' || !has(self.range)
+                      - message: 'limit works only with strategy Semver: remove it,
+                          or use include'
+                        rule: self.strategy == 'Semver' || !has(self.limit)
                       - message: 'strategies Natural and Alphabetical rank any text:
                           set include to say which tags are releases'
                         rule: '!(self.strategy in [''Natural'', ''Alphabetical''])
@@ -327,6 +340,12 @@ spec:
                               minLength: 1
                               nullable: true
                               type: string
+                            digestPrefix:
+                              description: 'sha256: if the chart puts that before
+                                the value of digest. By default, a render finds it.'
+                              nullable: true
+                              pattern: ^sha256:$
+                              type: string
                             image:
                               description: The key of the whole reference, for a chart
                                 with a single image value.
@@ -334,12 +353,30 @@ spec:
                               minLength: 1
                               nullable: true
                               type: string
+                            prefix:
+                              description: |-
+                                What the chart puts before the value of tag, such as v, or before that of image, such as
+                                registry.example.com/. By default, a render finds it.
+                              maxLength: 255
+                              minLength: 1
+                              nullable: true
+                              pattern: ^[-A-Za-z0-9._/:]+$
+                              type: string
                             repository:
                               description: The key of the repository. It is written
                                 only if the Application uses another repository.
                               maxLength: 256
                               minLength: 1
                               nullable: true
+                              type: string
+                            suffix:
+                              description: What the chart puts after the value of
+                                tag or image, such as -slim. By default, a render
+                                finds it.
+                              maxLength: 127
+                              minLength: 1
+                              nullable: true
+                              pattern: ^[-A-Za-z0-9._]+$
                               type: string
                             tag:
                               description: The key of the tag, such as image.tag.
@@ -446,6 +483,12 @@ spec:
                     rule: '!has(self.target) || !has(self.target.helm) || !has(self.target.helm.image)
                       || !(has(self.target.helm.tag) || has(self.target.helm.repository)
                       || has(self.target.helm.digest))'
+                  - message: 'in target.helm, prefix and suffix go with tag or image,
+                      and digestPrefix with digest: name that key, or remove them'
+                    rule: '!has(self.target) || !has(self.target.helm) || ((has(self.target.helm.digest)
+                      || !has(self.target.helm.digestPrefix)) && (has(self.target.helm.tag)
+                      || has(self.target.helm.image) || !(has(self.target.helm.prefix)
+                      || has(self.target.helm.suffix))))'
                   - message: target.plugin needs either tag (with repository, if you
                       like) or image alone
                     rule: '!has(self.target) || !has(self.target.plugin) || (has(self.target.plugin.image)
@@ -995,6 +1038,13 @@ spec:
                                   minLength: 1
                                   nullable: true
                                   type: string
+                                digestPrefix:
+                                  description: 'sha256: if the chart puts that before
+                                    the value of digest. By default, a render finds
+                                    it.'
+                                  nullable: true
+                                  pattern: ^sha256:$
+                                  type: string
                                 image:
                                   description: The key of the whole reference, for
                                     a chart with a single image value.
@@ -1002,12 +1052,30 @@ spec:
                                   minLength: 1
                                   nullable: true
                                   type: string
+                                prefix:
+                                  description: |-
+                                    What the chart puts before the value of tag, such as v, or before that of image, such as
+                                    registry.example.com/. By default, a render finds it.
+                                  maxLength: 255
+                                  minLength: 1
+                                  nullable: true
+                                  pattern: ^[-A-Za-z0-9._/:]+$
+                                  type: string
                                 repository:
                                   description: The key of the repository. It is written
                                     only if the Application uses another repository.
                                   maxLength: 256
                                   minLength: 1
                                   nullable: true
+                                  type: string
+                                suffix:
+                                  description: What the chart puts after the value
+                                    of tag or image, such as -slim. By default, a
+                                    render finds it.
+                                  maxLength: 127
+                                  minLength: 1
+                                  nullable: true
+                                  pattern: ^[-A-Za-z0-9._]+$
                                   type: string
                                 tag:
                                   description: The key of the tag, such as image.tag.
@@ -1113,6 +1181,13 @@ spec:
                                   minLength: 1
                                   nullable: true
                                   type: string
+                                digestPrefix:
+                                  description: 'sha256: if the chart puts that before
+                                    the value of digest. By default, a render finds
+                                    it.'
+                                  nullable: true
+                                  pattern: ^sha256:$
+                                  type: string
                                 image:
                                   description: The key of the whole reference, for
                                     a chart with a single image value.
@@ -1120,12 +1195,30 @@ spec:
                                   minLength: 1
                                   nullable: true
                                   type: string
+                                prefix:
+                                  description: |-
+                                    What the chart puts before the value of tag, such as v, or before that of image, such as
+                                    registry.example.com/. By default, a render finds it.
+                                  maxLength: 255
+                                  minLength: 1
+                                  nullable: true
+                                  pattern: ^[-A-Za-z0-9._/:]+$
+                                  type: string
                                 repository:
                                   description: The key of the repository. It is written
                                     only if the Application uses another repository.
                                   maxLength: 256
                                   minLength: 1
                                   nullable: true
+                                  type: string
+                                suffix:
+                                  description: What the chart puts after the value
+                                    of tag or image, such as -slim. By default, a
+                                    render finds it.
+                                  maxLength: 127
+                                  minLength: 1
+                                  nullable: true
+                                  pattern: ^[-A-Za-z0-9._]+$
                                   type: string
                                 tag:
                                   description: The key of the tag, such as image.tag.
@@ -2060,6 +2153,12 @@ spec:
                               minLength: 1
                               nullable: true
                               type: string
+                            digestPrefix:
+                              description: 'sha256: if the chart puts that before
+                                the value of digest. By default, a render finds it.'
+                              nullable: true
+                              pattern: ^sha256:$
+                              type: string
                             image:
                               description: The key of the whole reference, for a chart
                                 with a single image value.
@@ -2067,12 +2166,30 @@ spec:
                               minLength: 1
                               nullable: true
                               type: string
+                            prefix:
+                              description: |-
+                                What the chart puts before the value of tag, such as v, or before that of image, such as
+                                registry.example.com/. By default, a render finds it.
+                              maxLength: 255
+                              minLength: 1
+                              nullable: true
+                              pattern: ^[-A-Za-z0-9._/:]+$
+                              type: string
                             repository:
                               description: The key of the repository. It is written
                                 only if the Application uses another repository.
                               maxLength: 256
                               minLength: 1
                               nullable: true
+                              type: string
+                            suffix:
+                              description: What the chart puts after the value of
+                                tag or image, such as -slim. By default, a render
+                                finds it.
+                              maxLength: 127
+                              minLength: 1
+                              nullable: true
+                              pattern: ^[-A-Za-z0-9._]+$
                               type: string
                             tag:
                               description: The key of the tag, such as image.tag.
@@ -2467,6 +2584,16 @@ spec:
                                   minLength: 1
                                   nullable: true
                                   type: string
+                                limit:
+                                  description: |-
+                                    For Semver: how far to go from the current version. From 1.4.2, Patch takes any 1.4.x and Minor
+                                    any 1.x. While the current version is not known, nothing is written.
+                                  enum:
+                                  - Patch
+                                  - Minor
+                                  - null
+                                  nullable: true
+                                  type: string
                                 minAge:
                                   description: |-
                                     Take a version only once it is this old, such as 30m or 72h. Age counts from its build time or,
@@ -2527,6 +2654,9 @@ spec:
                               - message: 'range works only with strategy Semver: remove
                                   it, or use include'
                                 rule: self.strategy == 'Semver' || !has(self.range)
+                              - message: 'limit works only with strategy Semver: remove
+                                  it, or use include'
+                                rule: self.strategy == 'Semver' || !has(self.limit)
                               - message: 'strategies Natural and Alphabetical rank
                                   any text: set include to say which tags are releases'
                                 rule: '!(self.strategy in [''Natural'', ''Alphabetical''])
@@ -2559,12 +2689,28 @@ spec:
                                       minLength: 1
                                       nullable: true
                                       type: string
+                                    digestPrefix:
+                                      description: 'sha256: if the chart puts that
+                                        before the value of digest. By default, a
+                                        render finds it.'
+                                      nullable: true
+                                      pattern: ^sha256:$
+                                      type: string
                                     image:
                                       description: The key of the whole reference,
                                         for a chart with a single image value.
                                       maxLength: 256
                                       minLength: 1
                                       nullable: true
+                                      type: string
+                                    prefix:
+                                      description: |-
+                                        What the chart puts before the value of tag, such as v, or before that of image, such as
+                                        registry.example.com/. By default, a render finds it.
+                                      maxLength: 255
+                                      minLength: 1
+                                      nullable: true
+                                      pattern: ^[-A-Za-z0-9._/:]+$
                                       type: string
                                     repository:
                                       description: The key of the repository. It is
@@ -2573,6 +2719,15 @@ spec:
                                       maxLength: 256
                                       minLength: 1
                                       nullable: true
+                                      type: string
+                                    suffix:
+                                      description: What the chart puts after the value
+                                        of tag or image, such as -slim. By default,
+                                        a render finds it.
+                                      maxLength: 127
+                                      minLength: 1
+                                      nullable: true
+                                      pattern: ^[-A-Za-z0-9._]+$
                                       type: string
                                     tag:
                                       description: The key of the tag, such as image.tag.
@@ -2686,6 +2841,13 @@ spec:
                             rule: '!has(self.target) || !has(self.target.helm) ||
                               !has(self.target.helm.image) || !(has(self.target.helm.tag)
                               || has(self.target.helm.repository) || has(self.target.helm.digest))'
+                          - message: 'in target.helm, prefix and suffix go with tag
+                              or image, and digestPrefix with digest: name that key,
+                              or remove them'
+                            rule: '!has(self.target) || !has(self.target.helm) ||
+                              ((has(self.target.helm.digest) || !has(self.target.helm.digestPrefix))
+                              && (has(self.target.helm.tag) || has(self.target.helm.image)
+                              || !(has(self.target.helm.prefix) || has(self.target.helm.suffix))))'
                           - message: target.plugin needs either tag (with repository,
                               if you like) or image alone
                             rule: '!has(self.target) || !has(self.target.plugin) ||
@@ -3236,6 +3398,14 @@ rules:
     resources: [configmaps]
     resourceNames: [argocd-cm, argocd-ssh-known-hosts-cm, argocd-tls-certs-cm]
     verbs: [get]
+  # For global projects, the ApplicationSet controller's policy, and which Helm Argo CD has.
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [argocd-cm, argocd-cmd-params-cm]
+    verbs: [list, watch]
+  - apiGroups: [apps]
+    resources: [deployments]
+    verbs: [list, watch]
   # Argo CD's repository Secrets are found by their label, and RBAC cannot narrow a list to one.
   - apiGroups: [""]
     resources: [secrets]

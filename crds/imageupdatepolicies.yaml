@@ -146,6 +146,14 @@ spec:
                           minLength: 1
                           nullable: true
                           type: string
+                        limit:
+                          description: "For Semver: how far to go from the current version. From 1.4.2, Patch takes any 1.4.x and Minor\nany 1.x. While the current version is not known, nothing is written."
+                          enum:
+                          - Patch
+                          - Minor
+                          - null
+                          nullable: true
+                          type: string
                         minAge:
                           description: "Take a version only once it is this old, such as 30m or 72h. Age counts from its build time or,\nwhere it has none, from when landfall first saw it."
                           maxLength: 32
@@ -193,6 +201,8 @@ spec:
                         rule: self.strategy == 'Digest' || !has(self.tag)
                       - message: "range works only with strategy Semver: remove it, or use include"
                         rule: self.strategy == 'Semver' || !has(self.range)
+                      - message: "limit works only with strategy Semver: remove it, or use include"
+                        rule: self.strategy == 'Semver' || !has(self.limit)
                       - message: "strategies Natural and Alphabetical rank any text: set include to say which tags are releases"
                         rule: "!(self.strategy in ['Natural', 'Alphabetical']) || has(self.include)"
                       - message: "strategy Digest follows one tag: remove include and exclude"
@@ -217,17 +227,36 @@ spec:
                               minLength: 1
                               nullable: true
                               type: string
+                            digestPrefix:
+                              description: "sha256: if the chart puts that before the value of digest. By default, a render finds it."
+                              nullable: true
+                              pattern: ^sha256:$
+                              type: string
                             image:
                               description: The key of the whole reference, for a chart with a single image value.
                               maxLength: 256
                               minLength: 1
                               nullable: true
                               type: string
+                            prefix:
+                              description: "What the chart puts before the value of tag, such as v, or before that of image, such as\nregistry.example.com/. By default, a render finds it."
+                              maxLength: 255
+                              minLength: 1
+                              nullable: true
+                              pattern: ^[-A-Za-z0-9._/:]+$
+                              type: string
                             repository:
                               description: The key of the repository. It is written only if the Application uses another repository.
                               maxLength: 256
                               minLength: 1
                               nullable: true
+                              type: string
+                            suffix:
+                              description: What the chart puts after the value of tag or image, such as -slim. By default, a render finds it.
+                              maxLength: 127
+                              minLength: 1
+                              nullable: true
+                              pattern: ^[-A-Za-z0-9._]+$
                               type: string
                             tag:
                               description: The key of the tag, such as image.tag. It gets tag@digest if a digest is written and has no key.
@@ -312,6 +341,8 @@ spec:
                     rule: "!has(self.target) || !has(self.target.helm) || has(self.target.helm.tag) || has(self.target.helm.image) || (has(self.target.helm.digest) && has(self.select) && self.select.strategy == 'Digest')"
                   - message: "target.helm.image holds the whole reference: remove tag, repository and digest, or remove image"
                     rule: "!has(self.target) || !has(self.target.helm) || !has(self.target.helm.image) || !(has(self.target.helm.tag) || has(self.target.helm.repository) || has(self.target.helm.digest))"
+                  - message: "in target.helm, prefix and suffix go with tag or image, and digestPrefix with digest: name that key, or remove them"
+                    rule: "!has(self.target) || !has(self.target.helm) || ((has(self.target.helm.digest) || !has(self.target.helm.digestPrefix)) && (has(self.target.helm.tag) || has(self.target.helm.image) || !(has(self.target.helm.prefix) || has(self.target.helm.suffix))))"
                   - message: target.plugin needs either tag (with repository, if you like) or image alone
                     rule: "!has(self.target) || !has(self.target.plugin) || (has(self.target.plugin.image) ? !has(self.target.plugin.tag) && !has(self.target.plugin.repository) : has(self.target.plugin.tag))"
                   - message: "a group moves to a version that all its images have, and strategy Digest has none: remove group"
@@ -754,17 +785,36 @@ spec:
                                   minLength: 1
                                   nullable: true
                                   type: string
+                                digestPrefix:
+                                  description: "sha256: if the chart puts that before the value of digest. By default, a render finds it."
+                                  nullable: true
+                                  pattern: ^sha256:$
+                                  type: string
                                 image:
                                   description: The key of the whole reference, for a chart with a single image value.
                                   maxLength: 256
                                   minLength: 1
                                   nullable: true
                                   type: string
+                                prefix:
+                                  description: "What the chart puts before the value of tag, such as v, or before that of image, such as\nregistry.example.com/. By default, a render finds it."
+                                  maxLength: 255
+                                  minLength: 1
+                                  nullable: true
+                                  pattern: ^[-A-Za-z0-9._/:]+$
+                                  type: string
                                 repository:
                                   description: The key of the repository. It is written only if the Application uses another repository.
                                   maxLength: 256
                                   minLength: 1
                                   nullable: true
+                                  type: string
+                                suffix:
+                                  description: What the chart puts after the value of tag or image, such as -slim. By default, a render finds it.
+                                  maxLength: 127
+                                  minLength: 1
+                                  nullable: true
+                                  pattern: ^[-A-Za-z0-9._]+$
                                   type: string
                                 tag:
                                   description: The key of the tag, such as image.tag. It gets tag@digest if a digest is written and has no key.
@@ -854,17 +904,36 @@ spec:
                                   minLength: 1
                                   nullable: true
                                   type: string
+                                digestPrefix:
+                                  description: "sha256: if the chart puts that before the value of digest. By default, a render finds it."
+                                  nullable: true
+                                  pattern: ^sha256:$
+                                  type: string
                                 image:
                                   description: The key of the whole reference, for a chart with a single image value.
                                   maxLength: 256
                                   minLength: 1
                                   nullable: true
                                   type: string
+                                prefix:
+                                  description: "What the chart puts before the value of tag, such as v, or before that of image, such as\nregistry.example.com/. By default, a render finds it."
+                                  maxLength: 255
+                                  minLength: 1
+                                  nullable: true
+                                  pattern: ^[-A-Za-z0-9._/:]+$
+                                  type: string
                                 repository:
                                   description: The key of the repository. It is written only if the Application uses another repository.
                                   maxLength: 256
                                   minLength: 1
                                   nullable: true
+                                  type: string
+                                suffix:
+                                  description: What the chart puts after the value of tag or image, such as -slim. By default, a render finds it.
+                                  maxLength: 127
+                                  minLength: 1
+                                  nullable: true
+                                  pattern: ^[-A-Za-z0-9._]+$
                                   type: string
                                 tag:
                                   description: The key of the tag, such as image.tag. It gets tag@digest if a digest is written and has no key.
@@ -1663,17 +1732,36 @@ spec:
                               minLength: 1
                               nullable: true
                               type: string
+                            digestPrefix:
+                              description: "sha256: if the chart puts that before the value of digest. By default, a render finds it."
+                              nullable: true
+                              pattern: ^sha256:$
+                              type: string
                             image:
                               description: The key of the whole reference, for a chart with a single image value.
                               maxLength: 256
                               minLength: 1
                               nullable: true
                               type: string
+                            prefix:
+                              description: "What the chart puts before the value of tag, such as v, or before that of image, such as\nregistry.example.com/. By default, a render finds it."
+                              maxLength: 255
+                              minLength: 1
+                              nullable: true
+                              pattern: ^[-A-Za-z0-9._/:]+$
+                              type: string
                             repository:
                               description: The key of the repository. It is written only if the Application uses another repository.
                               maxLength: 256
                               minLength: 1
                               nullable: true
+                              type: string
+                            suffix:
+                              description: What the chart puts after the value of tag or image, such as -slim. By default, a render finds it.
+                              maxLength: 127
+                              minLength: 1
+                              nullable: true
+                              pattern: ^[-A-Za-z0-9._]+$
                               type: string
                             tag:
                               description: The key of the tag, such as image.tag. It gets tag@digest if a digest is written and has no key.

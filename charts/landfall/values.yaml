@@ -45,6 +45,8 @@ config:
   #   credentials: [{ecr: {}}]
   # The only repositories that policies may name. If empty, any.
   allowedRegistries: []
+  # The Helm that renders are made with, 3 or 4. By default, the one that this Argo CD has: 3 before Argo CD 3.5.
+  # helmVersion: 3
   # Defaults for the same fields of each policy's writeBack.git.
   # git:
   #   commit:

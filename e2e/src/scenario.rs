@@ -128,7 +128,12 @@ impl Scenario {
 
     /// Runs the binary as a person with every right. Returns its exit code, its output and its errors.
     pub async fn landfall(&self, arguments: &[&str]) -> Result<(i32, String, String)> {
-        let output = self.lab.operator.as_user()?.args(arguments).output().await?;
+        let mut command = self.lab.operator.as_user()?;
+        // It lists each image's tags, and this configuration allows only the lab's registries.
+        if arguments.first() == Some(&"init") {
+            command.env("LANDFALL_CONFIG", self.lab.operator.path_of("/etc/landfall/config.yaml"));
+        }
+        let output = command.args(arguments).output().await?;
         Ok((
             output.status.code().unwrap_or(-1),
             String::from_utf8(output.stdout)?,

@@ -8,6 +8,7 @@ mod memory;
 mod reading;
 mod reason;
 mod rejected;
+mod select;
 mod set;
 mod spec;
 mod status;
@@ -26,19 +27,18 @@ pub use memory::{
 pub(crate) use reason::GivesUp;
 pub use reason::{Finding, Reason, State, WarningReason};
 pub use rejected::{Rejected, StoppedWrite};
+pub use select::{Limit, Select, Strategy};
 pub use set::{
     ImageUpdatePolicySet, ImageUpdatePolicySetSpec, PolicyTemplate, SetStatus, Skipped, TemplateMetadata,
 };
-pub use spec::{
-    ImageSpec, ImageUpdatePolicy, ImageUpdatePolicySpec, Preflight, RETRY_ANNOTATION, Select, Strategy,
-};
+pub use spec::{ImageSpec, ImageUpdatePolicy, ImageUpdatePolicySpec, Preflight, RETRY_ANNOTATION};
 pub(crate) use status::transition_time;
 pub use status::{
     Discovered, HistoryEntry, ImageStatus, PolicyStatus, PullRequestStatus, Refreshes, Rendered,
     RolloutClock, Seen, Truth, Warning, Write,
 };
 pub use step::Step;
-pub use target::{HelmTarget, KustomizeTarget, PluginTarget, SourceRef, Target};
+pub use target::{Affixes, HelmTarget, KustomizeTarget, PluginTarget, SourceRef, Target};
 pub use uses::{Use, UseRole};
 pub use write_back::{
     Author, CommitSpec, GitDefaults, GitTarget, GitWriteBack, MergeMethod, Provider, PullRequestSpec,

@@ -62,6 +62,7 @@ pub enum Reason {
     RegistryUnavailable,
     RepositoryNotFound,
     NoMatchingTag,
+    NoCurrentVersion,
     SignatureInvalid,
     WriteRefused,
     GitFailed,
@@ -138,7 +139,7 @@ impl Reason {
             CredentialsInvalid                    => (Blocked,    3, Step::Registry,    Always),
             RegistryUnavailable | RepositoryNotFound
                                                   => (Blocked,    3, Step::Registry,    Never),
-            NoMatchingTag                         => (Blocked,    3, Step::Choice,      Never),
+            NoMatchingTag | NoCurrentVersion      => (Blocked,    3, Step::Choice,      Never),
             SignatureInvalid                      => (Blocked,    3, Step::Choice,      IfLatest),
             LimitExceeded | Shadowed | TouchesOtherImages | TouchesOtherFields | RenderFailed
                                                   => (Blocked,    3, Step::Proof,       IfLatest),

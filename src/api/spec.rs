@@ -10,7 +10,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::fields::{duration, duration_or_zero};
-use super::{GitWriteBack, LocalRef, PolicyStatus, Rollback, Target, Verify, Window, WriteBack, WriteMethod};
+use super::{
+    GitWriteBack, LocalRef, PolicyStatus, Rollback, Select, Target, Verify, Window, WriteBack, WriteMethod,
+};
 
 /// A new value in this annotation of a policy rescans it and clears `Reverted`, `EditedElsewhere`,
 /// `PullRequestClosed` and `RolledBack`.
@@ -141,6 +143,10 @@ pub enum Preflight {
         "message": "target.helm.image holds the whole reference: remove tag, repository and digest, or remove image",
     },
     {
+        "rule": "!has(self.target) || !has(self.target.helm) || ((has(self.target.helm.digest) || !has(self.target.helm.digestPrefix)) && (has(self.target.helm.tag) || has(self.target.helm.image) || !(has(self.target.helm.prefix) || has(self.target.helm.suffix))))",
+        "message": "in target.helm, prefix and suffix go with tag or image, and digestPrefix with digest: name that key, or remove them",
+    },
+    {
         "rule": "!has(self.target) || !has(self.target.plugin) || (has(self.target.plugin.image) ? !has(self.target.plugin.tag) && !has(self.target.plugin.repository) : has(self.target.plugin.tag))",
         "message": "target.plugin needs either tag (with repository, if you like) or image alone",
     },
@@ -209,85 +215,9 @@ pub struct ImageSpec {
     pub verify: Option<Verify>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-#[schemars(extend("x-kubernetes-validations" = [
-    {
-        "rule": "self.strategy != 'Digest' || has(self.tag)",
-        "message": "strategy Digest follows one tag: set tag",
-    },
-    {
-        "rule": "self.strategy == 'Digest' || !has(self.tag)",
-        "message": "tag works only with strategy Digest: set that strategy, or use range or include",
-    },
-    {
-        "rule": "self.strategy == 'Semver' || !has(self.range)",
-        "message": "range works only with strategy Semver: remove it, or use include",
-    },
-    {
-        "rule": "!(self.strategy in ['Natural', 'Alphabetical']) || has(self.include)",
-        "message": "strategies Natural and Alphabetical rank any text: set include to say which tags are releases",
-    },
-    {
-        "rule": "self.strategy != 'Digest' || !(has(self.include) || has(self.exclude))",
-        "message": "strategy Digest follows one tag: remove include and exclude",
-    },
-]))]
-pub struct Select {
-    /// Semver takes the highest version in range. Natural takes the last tag with runs of digits
-    /// compared as numbers, and Alphabetical the last in byte order; both need include. NewestBuild
-    /// takes the latest creation time. Digest follows the digest of one tag.
-    #[serde(default)]
-    pub strategy: Strategy,
-
-    /// For Semver: the allowed versions, as in Helm: 1.x, ~1.2, ^0.2, ">=1.2 <2", "1.2 - 1.4",
-    /// "1.x || 2.x". A pre-release matches only where the range names one, as in 1.x-0.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    #[schemars(length(min = 1, max = 256))]
-    pub range: Option<String>,
-
-    /// For Digest: the tag to follow.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    #[schemars(length(max = 128))]
-    #[schemars(extend("x-kubernetes-validations" = [{
-        "rule": "self.matches('^[A-Za-z0-9_][-A-Za-z0-9._]*$')",
-        "message": "must be one tag, such as prod: letters, digits, '-', '.' and '_'",
-    }]))]
-    pub tag: Option<String>,
-
-    /// A regular expression that a tag must match; anchor it with ^ and $. A capture named key is what
-    /// gets compared, as in ^(?<key>.+)-alpine$. One named build orders the tags whose key is equal.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    #[schemars(length(min = 1, max = 1024))]
-    pub include: Option<String>,
-
-    /// Globs, such as *-debug, for tags that are never chosen.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    #[schemars(length(max = 100), inner(length(min = 1, max = 256)))]
-    pub exclude: Vec<String>,
-
-    /// Platforms, such as linux/arm64 or linux/arm/v7. A tag is chosen only if it has all of them.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    #[schemars(length(max = 16), inner(length(max = 64), pattern(r"^[a-z0-9]+/[a-z0-9_]+(/[a-z0-9.]+)?$")))]
-    pub platforms: Vec<String>,
-
-    /// Write the best version even when it ranks below the current one.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub allow_downgrade: bool,
-
-    /// Take a version only once it is this old, such as 30m or 72h. Age counts from its build time or,
-    /// where it has none, from when landfall first saw it.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    #[schemars(schema_with = "duration")]
-    pub min_age: Option<String>,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
-pub enum Strategy {
-    #[default]
-    Semver,
-    Natural,
-    Alphabetical,
-    NewestBuild,
-    Digest,
+impl ImageSpec {
+    /// Its `select`, narrowed to the tags that its target can hold.
+    pub(crate) fn selection(&self) -> Select {
+        self.select.for_target(self.target.as_ref())
+    }
 }

@@ -52,6 +52,7 @@ impl fmt::Display for SourceRef {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct HelmTarget {
     /// The key of the tag, such as image.tag. It gets tag@digest if a digest is written and has no key.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -72,6 +73,73 @@ pub struct HelmTarget {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(length(min = 1, max = 256))]
     pub image: Option<String>,
+
+    /// What the chart puts before the value of tag, such as v, or before that of image, such as
+    /// registry.example.com/. By default, a render finds it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(length(min = 1, max = 255), pattern(r"^[-A-Za-z0-9._/:]+$"))]
+    pub prefix: Option<String>,
+
+    /// What the chart puts after the value of tag or image, such as -slim. By default, a render finds it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(length(min = 1, max = 127), pattern(r"^[-A-Za-z0-9._]+$"))]
+    pub suffix: Option<String>,
+
+    /// sha256: if the chart puts that before the value of digest. By default, a render finds it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(pattern(r"^sha256:$"))]
+    pub digest_prefix: Option<String>,
+}
+
+impl HelmTarget {
+    /// The key that decides the version.
+    pub(crate) fn version_key(&self) -> Option<&str> {
+        self.image.as_deref().or(self.tag.as_deref()).or(self.digest.as_deref())
+    }
+
+    /// Whether it says that the chart adds anything to a key's value.
+    pub(crate) fn has_affixes(&self) -> bool {
+        self.prefix.is_some() || self.suffix.is_some() || self.digest_prefix.is_some()
+    }
+
+    /// What each tag that it can hold starts and ends with.
+    pub(crate) fn tag_affixes(&self) -> Affixes {
+        Affixes::new(if self.image.is_some() { &None } else { &self.prefix }, &self.suffix)
+    }
+}
+
+impl Target {
+    pub(crate) fn tag_affixes(&self) -> Affixes {
+        self.helm.as_ref().map(HelmTarget::tag_affixes).unwrap_or_default()
+    }
+}
+
+/// What a chart puts around a value.
+#[doc(hidden)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize)]
+pub struct Affixes {
+    pub(crate) prefix: String,
+    pub(crate) suffix: String,
+}
+
+impl Affixes {
+    pub(crate) fn new(prefix: &Option<String>, suffix: &Option<String>) -> Self {
+        Self { prefix: prefix.clone().unwrap_or_default(), suffix: suffix.clone().unwrap_or_default() }
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.prefix.is_empty() && self.suffix.is_empty()
+    }
+
+    /// What the chart makes of the value.
+    pub(crate) fn around(&self, value: &str) -> String {
+        format!("{}{value}{}", self.prefix, self.suffix)
+    }
+
+    /// The value of which the chart makes `text`, if there is one.
+    pub(crate) fn strip<'a>(&self, text: &'a str) -> Option<&'a str> {
+        text.strip_prefix(&self.prefix)?.strip_suffix(&self.suffix).filter(|value| !value.is_empty())
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -1,10 +1,11 @@
 //! An ApplicationSet, trimmed to what decides whether it would undo a patch to one of its Applications.
 
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use regex::Regex;
 use serde_json::Value;
 
+use super::settings::ArgoCdSettings;
 use crate::json::{at, list, text, texts};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -13,7 +14,8 @@ pub struct ApplicationSet {
     pub name: String,
     /// Whether it syncs its Applications itself, one stage after another.
     pub(super) has_rolling_sync: bool,
-    updates_applications: bool,
+    /// `applicationsSync`: its own, or the one that the controller puts in its place.
+    policy: String,
     /// `ignoreApplicationDifferences`, as it stands.
     rules: Vec<Value>,
 }
@@ -24,16 +26,25 @@ impl ApplicationSet {
             namespace: text(set, "/metadata/namespace").into(),
             name: text(set, "/metadata/name").into(),
             has_rolling_sync: text(set, "/spec/strategy/type") == "RollingSync",
-            updates_applications: !matches!(
-                text(set, "/spec/syncPolicy/applicationsSync"),
-                "create-only" | "create-delete"
-            ),
+            policy: text(set, "/spec/syncPolicy/applicationsSync").into(),
             rules: list(set, "/spec/ignoreApplicationDifferences").to_vec(),
         }
     }
 
+    /// The set, as a controller with these settings treats it.
+    pub(crate) fn under(self: &Arc<Self>, settings: &ArgoCdSettings) -> Arc<Self> {
+        match settings.set_policy(&self.policy) {
+            same if same == self.policy => self.clone(),
+            policy => Arc::new(Self { policy: policy.into(), ..Self::clone(self) }),
+        }
+    }
+
+    fn updates_applications(&self) -> bool {
+        !matches!(self.policy.as_str(), "create-only" | "create-delete")
+    }
+
     pub fn undoes_every_patch(&self) -> bool {
-        self.updates_applications && self.rules.is_empty()
+        self.updates_applications() && self.rules.is_empty()
     }
 
     /// Whether the set would leave the field at `pointer` alone in the Application `name`, whose JSON after
@@ -50,7 +61,7 @@ impl ApplicationSet {
                 || texts(rule, "/jqPathExpressions").any(|path| jq_may_cover(path, patched, pointer))
         };
         let applies = |rule: &&Value| [name, ""].contains(&text(rule, "/name"));
-        !self.updates_applications || self.rules.iter().filter(applies).any(covers)
+        !self.updates_applications() || self.rules.iter().filter(applies).any(covers)
     }
 }
 

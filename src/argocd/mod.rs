@@ -21,6 +21,7 @@ pub mod repo_url;
 mod resource;
 pub(crate) mod rollout;
 pub(crate) mod selection;
+pub(crate) mod settings;
 mod signatures;
 mod source;
 mod target;

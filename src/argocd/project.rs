@@ -6,14 +6,16 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use super::Application;
+use super::selection::{Labels, PackedLabels};
 use super::signatures::{self, SignatureRule};
 use crate::api::{Window, WindowKind};
-use crate::json::{flag, list, text, texts};
+use crate::json::{at, flag, list, text, texts};
 use crate::schedule::{Gate, Schedule};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Project {
     pub name: String,
+    pub(crate) labels: Labels,
     windows: Vec<Value>,
     signature_policies: Vec<Value>,
 }
@@ -22,9 +24,15 @@ impl Project {
     pub fn from_json(project: &Value) -> Self {
         Self {
             name: text(project, "/metadata/name").into(),
+            labels: PackedLabels::new(at(project, "/metadata/labels")).unpack(),
             windows: list(project, "/spec/syncWindows").to_vec(),
             signature_policies: signatures::policies(project),
         }
+    }
+
+    /// This project, with the sync windows of a global one too.
+    pub(crate) fn inheriting(&self, global: &Self) -> Self {
+        Self { windows: [&self.windows[..], &global.windows].concat(), ..self.clone() }
     }
 
     /// What the commits of one of the Application's sources need, if anything.

@@ -1,13 +1,16 @@
 //! The cluster that a person's command reads, found as `kubectl` finds it.
 
 use anyhow::Context;
+use k8s_openapi::api::apps::v1::Deployment;
+use k8s_openapi::api::core::v1::ConfigMap;
 use kube::api::{ApiResource, DynamicObject, ListParams};
 use kube::config::KubeConfigOptions;
 use kube::{Api, ResourceExt};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::api::ImageUpdatePolicy;
 use crate::argocd::Application;
+use crate::argocd::settings::{self, ArgoCdSettings};
 use crate::controller::{argo_resource, to_json};
 
 #[derive(clap::Args)]
@@ -66,6 +69,17 @@ impl Cluster {
             }
         }
         Ok(Vec::new())
+    }
+
+    /// As far as the user may read them.
+    pub async fn set_controller_settings(&self, argocd_namespace: &str) -> ArgoCdSettings {
+        let config_maps: Api<ConfigMap> = Api::namespaced(self.kube.clone(), argocd_namespace);
+        let deployments: Api<Deployment> = Api::namespaced(self.kube.clone(), argocd_namespace);
+        let parameters = config_maps.get(settings::PARAMETERS_CONFIG_MAP).await.ok().and_then(|map| map.data);
+        let controllers = deployments.list(&ListParams::default().labels(settings::SET_CONTROLLER)).await;
+        let controller = controllers.ok().and_then(|list| list.items.into_iter().next());
+        ArgoCdSettings::of_config_map(&json!(parameters))
+            .overlaid(&ArgoCdSettings::of_set_controller(&json!(controller)))
     }
 
     pub async fn get(&self, resource: &ApiResource, name: &str) -> anyhow::Result<Option<Value>> {

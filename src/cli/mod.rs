@@ -3,6 +3,7 @@
 mod cluster;
 mod completions;
 mod crd;
+mod docker;
 mod exit;
 mod explain;
 mod init;

@@ -25,28 +25,34 @@ pub struct RenderFlags {
     config: Option<PathBuf>,
 }
 
+impl RenderFlags {
+    pub fn argocd_namespace(&self, app: &Application) -> String {
+        self.argocd_namespace.as_ref().or(app.controller_namespace.as_ref()).unwrap_or(&app.namespace).clone()
+    }
+}
+
 pub struct Renderer {
     pool: RenderPool,
     pub input: RenderInput,
+    pub registries: Arc<Registries>,
     _scratch: Scratch,
 }
 
 impl Renderer {
     pub fn new(flags: RenderFlags, cluster: &Cluster, app: &Application) -> anyhow::Result<Self> {
         let config = flags.config.as_deref().map(Config::load).transpose()?.unwrap_or_default();
-        let namespace =
-            flags.argocd_namespace.or(app.controller_namespace.clone()).unwrap_or(app.namespace.clone());
+        let namespace = flags.argocd_namespace(app);
         let kube = &cluster.kube;
         let limits = config.limits;
         let scratch = Scratch::new(None);
         let credentials = Arc::new(RepoCredentials::new(kube.clone(), &namespace, limits.request_timeout));
         let input = RenderInput { blueprint: RenderSpec::of(app, &namespace), secret: None, retry: None };
-        let registries = Registries::new(
-            config,
-            CredentialContext { kube: Some(kube.clone()), namespace, ..CredentialContext::of_process() },
-        )?;
+        let context =
+            CredentialContext { kube: Some(kube.clone()), namespace, ..super::docker::own_logins() };
+        let registries = Arc::new(Registries::new(config, context)?);
         Ok(Self {
-            pool: RenderPool::new(kube.clone(), credentials, registries.into(), scratch.path(), limits),
+            pool: RenderPool::new(kube.clone(), credentials, registries.clone(), scratch.path(), limits),
+            registries,
             input,
             _scratch: scratch,
         })

@@ -39,6 +39,27 @@ pub struct Config {
     pub git: GitDefaults,
     #[serde(deserialize_with = "fields::or_default")]
     pub limits: Limits,
+    /// The Helm that renders are made with. By default, the one that Argo CD has.
+    pub helm_version: Option<HelmVersion>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(try_from = "serde_json::Value")]
+pub enum HelmVersion {
+    Three,
+    Four,
+}
+
+impl TryFrom<serde_json::Value> for HelmVersion {
+    type Error = String;
+
+    fn try_from(given: serde_json::Value) -> Result<Self, String> {
+        match given.to_string().trim_matches('"').trim_start_matches('v') {
+            "3" => Ok(Self::Three),
+            "4" => Ok(Self::Four),
+            _ => Err(format!("helmVersion is {given}; write 3 or 4, or leave it out")),
+        }
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]

@@ -33,7 +33,7 @@ use tokio::task::JoinSet;
 use crate::registry::Registries;
 use crate::runtime::Term;
 use crate::webhook;
-pub use cache::{argo_resource, image_updater_resource, to_json};
+pub use cache::{argo_resource, image_updater_resource, relatives_among, to_json};
 pub use election::Candidacy;
 use election::Election;
 pub use relay::{LEASE_LABEL, lease_duration};

@@ -79,7 +79,9 @@ impl<'r> BranchBuilder<'r> {
 
     /// Commits one Application's changes. Returns the outcome of each that is settled without a push, and
     /// the others with their commit.
-    pub fn commit(&mut self, jobs: Vec<PushJob>) -> (Vec<(PushJob, PushOutcome)>, Option<LocalCommit>) {
+    pub fn commit(&mut self, mut jobs: Vec<PushJob>) -> (Vec<(PushJob, PushOutcome)>, Option<LocalCommit>) {
+        // An anchor comes first, so that its aliases need no change, and stay aliases.
+        jobs.sort_by_key(|job| !job.change.follows_anchors);
         let mut settled = Vec::new();
         let (edited, tree) = self.apply_all(jobs, &mut settled);
         match edited.first().map(|first| self.write_commit(first, &edited, &tree)) {
@@ -131,7 +133,7 @@ impl<'r> BranchBuilder<'r> {
     }
 
     fn apply(&self, job: &PushJob, tree: &git2::Tree<'r>) -> Result<git2::Tree<'r>, PushOutcome> {
-        let target = &job.request.query.target;
+        let target = &job.request.query.target.following_anchors(job.change.follows_anchors);
         let version = &job.intent.version;
         let on_base = self
             .reader

@@ -9,7 +9,7 @@ use super::mirror::Mirror;
 use super::mirror_reader::MirrorReader;
 use super::notes::CachedNotes;
 use crate::api::{Finding, PolicyRef, Reason};
-use crate::argocd::files::Tree;
+use crate::argocd::files::{FileTarget, Tree};
 use crate::image::{Digest, Version};
 use crate::plan::git::{FileQuery, FileRequest, FileState, Intent};
 
@@ -120,10 +120,14 @@ fn read_state(
 ) -> Result<FileState, Finding> {
     let (branch, tip) = &branches.base;
     let inspect = |commit: Oid| reader.read_commit(commit, |tree| query.target.inspect(tree));
-    let inspection = inspect(*tip)?;
+    let mut inspection = inspect(*tip)?;
     // An edit with a made-up version shows whether any version could be written.
     let made_up =
         "99999.0.0".parse().ok().map(|tag| Version::tagged(tag, query.with_digest.then(|| Digest::of(&[]))));
+    let refusal = |target: &FileTarget| {
+        let version = made_up.as_ref()?;
+        reader.read_commit(*tip, |tree| target.try_edit(tree, version)).err()
+    };
     let reads_like_tip = |revision: &Option<String>| {
         let commit = mirrored_commit(reader, revision)?;
         Some(commit == *tip || inspect(commit).is_ok_and(|there| there.reading == inspection.reading))
@@ -139,13 +143,19 @@ fn read_state(
             .map_or_else(|| check(None), |commit| reader.read_commit(commit, |tree| check(Some(tree))))
             .err()
     });
+    let revisions = query.revisions.each_ref().map(reads_like_tip);
+    let obstacle = match refusal(&query.target) {
+        Some(anchor) if refusal(&query.target.following_anchors(true)).is_none() => {
+            inspection.slot.is_anchored = hydrated.is_none();
+            hydrated.or(Some(anchor))
+        }
+        refused => refused.or(hydrated),
+    };
     Ok(FileState {
         branch: branch.clone(),
         commit: unchanged.map_or_else(|| tip.to_string(), |previous| previous.commit.clone()),
-        obstacle: made_up
-            .and_then(|version| reader.read_commit(*tip, |tree| query.target.try_edit(tree, &version)).err())
-            .or(hydrated),
-        revisions: query.revisions.each_ref().map(reads_like_tip),
+        obstacle,
+        revisions,
         side: branches
             .head
             .clone()

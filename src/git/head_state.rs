@@ -90,7 +90,7 @@ fn versions_written(
             Some(content) => Ok(Entry::File(content.as_slice().into())),
             None => reader.entry_at(fork, path).map_err(|error| error.finding()),
         };
-        let edits = target.edit(Tree::new(&so_far), &version).unwrap_or_default();
+        let edits = target.following_anchors(true).edit(Tree::new(&so_far), &version).unwrap_or_default();
         files.extend(edits);
     }
     changed.sort();

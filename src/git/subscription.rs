@@ -251,6 +251,7 @@ pub(super) mod tests {
         };
         let author = Author { name: "landfall".into(), email: "landfall@example.com".into() };
         let change = Change {
+            follows_anchors: false,
             basis: Reading { entry: None, version: None, mirror: None },
             update: Update::default(),
             names: Names { application: "shop".into(), namespace: "argocd".into(), policy: "shop".into() },

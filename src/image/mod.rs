@@ -1,6 +1,7 @@
 //! Image names, versions, and the choice among them. No I/O.
 
 pub(crate) mod alias;
+pub(crate) mod fields;
 pub(crate) mod lines;
 mod pattern;
 mod platform;
@@ -15,6 +16,7 @@ pub use platform::Platform;
 pub use range::{Range, RangeError};
 pub(crate) use reference::DOCKER_HUB;
 pub use reference::{Digest, NameError, Reference, Repository, Tag, Version, canonical_host};
+pub(crate) use selector::Line;
 pub use selector::{Rejection, Rejections, Selector, SelectorError};
 pub use strategy::SortKey;
 

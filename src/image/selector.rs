@@ -5,11 +5,11 @@ use std::fmt;
 
 use globset::{Glob, GlobSet};
 use jiff::Timestamp;
-use regex::{Regex, RegexBuilder};
+use regex::{Captures, Regex, RegexBuilder};
 
 use super::strategy::Precedence;
 use super::{Digest, NameError, Platform, Range, RangeError, SortKey, Tag, Version, strategy};
-use crate::api::{Select, Strategy};
+use crate::api::{Limit, Select, Strategy};
 
 const REGEX_BYTES: usize = 1 << 20;
 
@@ -33,10 +33,25 @@ pub enum SelectorError {
     Unused(Strategy, &'static str),
 }
 
+/// A major version and, under the limit `Patch`, a minor one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Line(u64, Option<u64>);
+
+impl fmt::Display for Line {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self(major, Some(minor)) => write!(f, "{major}.{minor}.x"),
+            Self(major, None) => write!(f, "{major}.x"),
+        }
+    }
+}
+
 #[derive(Debug)]
 pub struct Selector {
     spec: Select,
     range: Range,
+    /// The line that `limit` keeps to, once the current version is known.
+    line: Option<Line>,
     followed: Option<Tag>,
     include: Option<Regex>,
     exclude: GlobSet,
@@ -57,6 +72,7 @@ impl Selector {
         let unused = [
             ("tag", spec.tag.is_some() && !is_digest),
             ("range", spec.range.is_some() && spec.strategy != Strategy::Semver),
+            ("limit", spec.limit.is_some() && spec.strategy != Strategy::Semver),
             ("include", spec.include.is_some() && is_digest),
             ("exclude", !spec.exclude.is_empty() && is_digest),
         ];
@@ -76,6 +92,7 @@ impl Selector {
         Ok(Self {
             spec: spec.clone(),
             range,
+            line: None,
             followed,
             include: spec.include.as_deref().map(compile).transpose()?,
             exclude: GlobSet::new(globs)?,
@@ -85,6 +102,22 @@ impl Selector {
 
     pub fn spec(&self) -> &Select {
         &self.spec
+    }
+
+    /// The line that `limit` would keep to from this tag. `None` with no limit, or if the tag is no version.
+    pub(crate) fn line_of(&self, tag: &Tag) -> Option<Line> {
+        let limit = self.spec.limit?;
+        let SortKey::Semver(version) = self.key(tag, None)? else { return None };
+        Some(Line(version.major, (limit == Limit::Patch).then_some(version.minor)))
+    }
+
+    /// This selector, with `limit` applied from the current tag.
+    pub fn limited_from(self, current: Option<&Tag>) -> Self {
+        Self { line: current.and_then(|tag| self.line_of(tag)), ..self }
+    }
+
+    pub(crate) fn line(&self) -> Option<Line> {
+        self.line
     }
 
     /// The one tag that `Digest` follows.
@@ -114,7 +147,7 @@ impl Selector {
         }
         if self.spec.strategy == Strategy::Semver {
             let version = strategy::semver::key(text).ok_or(Rejection::NotAVersion)?;
-            if !self.range.contains(&version) {
+            if !self.range.contains(&version) || (self.line.is_some() && self.line != self.line_of(tag)) {
                 return Err(Rejection::OutOfRange);
             }
         }
@@ -142,8 +175,19 @@ impl Selector {
     /// What orders two tags: the key, which all builds of a version share, and then the capture `build`.
     pub(crate) fn precedence(&self, tag: &Tag, created: Option<Timestamp>) -> Option<Precedence> {
         let include = self.include.as_ref().filter(|it| it.capture_names().any(|name| name == Some("build")));
-        let build = include.and_then(|include| include.captures(tag.as_str())?.name("build"));
+        let build = include.and_then(|include| self.captures(include, tag)?.name("build"));
         Some(Precedence::new(self.key(tag, created)?, build.map_or("", |build| build.as_str())))
+    }
+
+    /// The same for a version whose build time plays no part, or is not known.
+    pub(crate) fn precedence_of(&self, version: &Version) -> Option<Precedence> {
+        self.precedence(version.tag()?, None)
+    }
+
+    /// The tag that has this image's affixes in the place of `other`'s.
+    pub(crate) fn respelled(&self, other: &Selector, tag: &Tag) -> Tag {
+        let value = other.spec.affixes.strip(tag.as_str());
+        value.and_then(|value| self.spec.affixes.around(value).parse().ok()).unwrap_or_else(|| tag.clone())
     }
 
     /// Screens and orders tags, best first. `created` is asked only under `NewestBuild`.
@@ -178,10 +222,17 @@ impl Selector {
         self.platforms.iter().all(|wanted| built_for.iter().any(|platform| platform.serves(wanted)))
     }
 
-    /// The `key` capture, or else the whole tag; `None` if `include` does not match.
+    /// The `key` capture, or else the tag without its affixes. `None` if it lacks those, or `include` does not match.
     fn compared_text<'a>(&self, tag: &'a Tag) -> Option<&'a str> {
-        let Some(include) = &self.include else { return Some(tag.as_str()) };
-        Some(include.captures(tag.as_str())?.name("key").map_or(tag.as_str(), |key| key.as_str()))
+        let value = self.spec.affixes.strip(tag.as_str())?;
+        let Some(include) = &self.include else { return Some(value) };
+        Some(self.captures(include, tag)?.name("key").map_or(value, |key| key.as_str()))
+    }
+
+    /// `include` may have been written for the tag that is pulled, or for the value that the chart makes it of.
+    fn captures<'a>(&self, include: &Regex, tag: &'a Tag) -> Option<Captures<'a>> {
+        let value = || self.spec.affixes.strip(tag.as_str()).filter(|_| !self.spec.affixes.is_empty());
+        include.captures(tag.as_str()).or_else(|| include.captures(value()?))
     }
 }
 

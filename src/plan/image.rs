@@ -7,7 +7,7 @@ use super::groups;
 use super::scan::{DetailRequest, ScanOrigin, ScanQuery, ScanRequest, SecretRef};
 use crate::api::{Finding, ImageSpec, ImageUpdatePolicy, LocalRef, Reason, Rollback, Strategy};
 use crate::argocd::TargetSpec;
-use crate::image::{Digest, Repository, Selector, Tag, Version};
+use crate::image::{Digest, Line, Repository, Selector, Tag, Version};
 use crate::schedule;
 
 pub struct Image<'a> {
@@ -38,7 +38,8 @@ impl<'a> Image<'a> {
         retry: Option<&String>,
     ) -> Result<Self, Finding> {
         let (repository, target) = parse_target(spec)?;
-        let selector = Selector::new(&spec.select).map_err(invalid)?;
+        let select = spec.selection();
+        let selector = Selector::new(&select).map_err(invalid)?;
         let pin = spec.pin.as_deref().map(parse_pin).transpose()?;
         let pins: Vec<&String> =
             group(policy, spec)?.into_iter().filter_map(|member| member.pin.as_ref()).collect();
@@ -58,7 +59,7 @@ impl<'a> Image<'a> {
             selector,
             query: ScanQuery {
                 origin: ScanOrigin { repository, secret: spec.pull_secret_ref.as_ref().map(secret) },
-                select: spec.select.clone(),
+                select,
                 with_digest,
                 with_ranking,
                 keys: spec.verify.as_ref().map(|verify| secret(&verify.cosign.secret_ref)),
@@ -91,14 +92,27 @@ impl<'a> Image<'a> {
         self.interval.unsigned_abs()
     }
 
-    pub fn scan_request(&self, current: Option<&Version>, asks: DetailRequest) -> ScanRequest {
-        ScanRequest {
+    /// Whether its candidates depend on the current version. A pin may cross a limit.
+    pub fn is_limited(&self) -> bool {
+        self.query.select.limit.is_some() && !self.is_pinned
+    }
+
+    /// The line that `select.limit` keeps to from this version.
+    pub fn line_of(&self, current: Option<&Version>) -> Option<Line> {
+        self.selector.line_of(current?.tag()?)
+    }
+
+    /// `None` while a limit has no version to start from.
+    pub fn scan_request(&self, current: Option<&Version>, asks: DetailRequest) -> Option<ScanRequest> {
+        let has_line = self.line_of(current).is_some();
+        let needs_current = has_line || self.selector.ranks_by_build_time();
+        (has_line || !self.is_limited()).then(|| ScanRequest {
             alias: self.alias.into(),
             query: self.query.clone(),
             interval: self.interval(),
-            current: current.and_then(Version::tag).filter(|_| self.selector.ranks_by_build_time()).cloned(),
+            current: current.and_then(Version::tag).filter(|_| needs_current).cloned(),
             asks,
-        }
+        })
     }
 }
 

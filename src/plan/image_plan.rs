@@ -10,7 +10,7 @@ use super::git::ReadersQuery;
 use super::image::Image;
 use super::input::Input;
 use super::ledger::Ledger;
-use super::locate::discovery::Discovery;
+use super::locate::discovery::{self, Discovery};
 use super::locate::{ImageInputs, Located, Proposal};
 use super::observe::Observed;
 use crate::api::{Reason, StoppedWrite, WarningReason};
@@ -79,6 +79,10 @@ impl<'a> ImagePlan<'a> {
         match &self.candidates.scan {
             Input::Ready(_) => None,
             Input::Awaited => self.image.ok().map(listing),
+            // What the chart adds to a key may yet change which tags are candidates.
+            Input::Failed(cause) if cause.reason == Reason::NoMatchingTag && self.discovery.is_awaited() => {
+                Some(discovery::searching())
+            }
             Input::Failed(cause) => Some(cause.clone()),
         }
     }

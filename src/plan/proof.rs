@@ -113,11 +113,17 @@ pub(crate) enum TrialOutcome {
     Unnamed,
     /// The source renders with this version, and not without it.
     NoBaseline(String),
+    /// The write changes nothing in a render that may lack objects: see [`GUESSED`].
+    Guessed,
 }
+
+pub(crate) const GUESSED: &str = "the chart asks for the APIs of a cluster that landfall cannot see, so its render may lack objects; \
+                                  give them in the source's helm.apiVersions";
 
 impl TrialOutcome {
     pub fn of(result: &RenderResult) -> Self {
         match result {
+            RenderResult::Shown(Rendered { inputs, .. }) if inputs == GUESSED => Self::Guessed,
             RenderResult::Shown(Rendered { uses, versions, .. }) if uses.is_empty() => {
                 versions.first().map_or(Self::Unnamed, |version| Self::NoBaseline(version.clone()))
             }
@@ -133,6 +139,7 @@ impl From<TrialOutcome> for RenderResult {
             TrialOutcome::Proved(uses) if uses.is_empty() => return Self::Proved,
             TrialOutcome::Proved(uses) => Rendered { uses, ..Rendered::default() },
             TrialOutcome::Unnamed => Rendered::default(),
+            TrialOutcome::Guessed => Rendered { inputs: GUESSED.into(), ..Rendered::default() },
             TrialOutcome::NoBaseline(version) => Rendered { versions: vec![version], ..Rendered::default() },
         })
     }

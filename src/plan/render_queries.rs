@@ -7,7 +7,7 @@ use super::image::Image;
 use super::input::Input;
 use super::proof::{ProofError, QueriedImage, RenderInput, RenderPurpose, RenderQuery, RenderResult};
 use super::scan::SecretRef;
-use crate::api::Preflight;
+use crate::api::{ImageSpec, Preflight};
 use crate::argocd::Application;
 use crate::argocd::recipe::RenderSpec;
 
@@ -28,7 +28,7 @@ pub fn query(
         .map(|secret| SecretRef { namespace: app.namespace.clone(), name: secret.name });
     let other_aliases = (facts.policy.spec.images.iter())
         .filter(|other| other.alias != image.alias && other.repository.parse().as_ref() == Ok(repository))
-        .map(|other| other.select.clone());
+        .map(ImageSpec::selection);
     let subject = QueriedImage {
         repository: repository.clone(),
         selections: [image.query.select.clone()].into_iter().chain(other_aliases).collect(),

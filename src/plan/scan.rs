@@ -42,7 +42,7 @@ pub struct ScanRequest {
     pub alias: String,
     pub query: ScanQuery,
     pub interval: Duration,
-    /// The current tag, where the downgrade guard needs its build time.
+    /// The current tag, where `select.limit` starts from it, or the downgrade guard needs its build time.
     pub current: Option<Tag>,
     pub asks: DetailRequest,
 }

@@ -47,6 +47,10 @@ impl Registries {
         Ok(Self { config, providers, default_connector, connectors, hosts: WeakMap::default() })
     }
 
+    pub(crate) fn config(&self) -> &Config {
+        &self.config
+    }
+
     /// The client for a repository that is scanned. Making it does no I/O.
     pub fn client(&self, origin: &ScanOrigin) -> Result<Client, RegistryError> {
         if !self.config.allows(&origin.repository) {

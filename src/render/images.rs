@@ -1,8 +1,9 @@
 //! The images that a rendered object names.
 
-use serde_json::{Map, Value};
+use serde_json::Value;
 
 use super::object::title;
+use crate::image::fields::{Text, has_version, visit_texts};
 use crate::image::{Reference, Repository, Version};
 use crate::json::{at, text};
 
@@ -42,7 +43,7 @@ pub fn image_uses((index, object): (usize, &Value)) -> Vec<ImageUse> {
     // never runs.
     let is_test = text(annotations, "/helm.sh~1hook").split(',').all(|hook| hook.trim().starts_with("test"));
     if text(object, "/kind") != "Secret" && !is_test {
-        walk("", object, &mut found);
+        visit_texts(object, &mut |text| add(&text, &mut found));
     }
     let image_use = |(text, is_field): (String, bool)| ImageUse {
         reference: text.parse().ok().filter(|reference| is_spelled_right(&text, reference)),
@@ -66,56 +67,13 @@ fn is_spelled_right(text: &str, reference: &Reference) -> bool {
     version.is_none() || text.strip_prefix(name).is_some_and(|rest| rest.starts_with(separator))
 }
 
-fn walk(key: &str, value: &Value, found: &mut Vec<(String, bool)>) {
-    match value {
-        Value::String(text)
-            if ["image", "imageName"].contains(&key) || (key.ends_with("Image") && has_version(text)) =>
-        {
-            found.extend((!text.is_empty()).then(|| (text.clone(), true)));
-        }
-        Value::String(text) => {
-            let words = text.split(|c: char| !c.is_ascii_alphanumeric() && !"._-/:@".contains(c));
-            found.extend(words.filter(|word| has_version(word)).map(|word| (word.into(), false)));
-        }
-        Value::Array(items) => items.iter().for_each(|item| walk("", item, found)),
-        // Labels and annotations only describe.
-        Value::Object(_) if key == "metadata" => {}
-        Value::Object(fields) => {
-            let joined = in_parts(key, fields);
-            let rest = fields.iter().filter(|(key, _)| joined.as_ref().is_none_or(|(name, _)| key != name));
-            rest.for_each(|(key, value)| walk(key, value, found));
-            found.extend(joined.map(|(_, text)| (text, true)));
-        }
-        _ => {}
+/// Adds a field's image, or each word of another text that could be one.
+fn add(text: &Text<'_>, found: &mut Vec<(String, bool)>) {
+    if text.field.is_some() {
+        return found.push((text.value.to_string(), true));
     }
-}
-
-fn has_version(word: &str) -> bool {
-    Version::split_off(word).1.is_some_and(|version| !version.is_empty())
-}
-
-/// Joins an image that a custom resource gives in several fields, such as `repository` and `tag`. Returns the
-/// name of the field with the repository, and the whole reference.
-fn in_parts(key: &str, fields: &Map<String, Value>) -> Option<(&'static str, String)> {
-    let field = |name: &str| match fields.get(name)? {
-        Value::String(text) if !text.is_empty() => Some(text.clone()),
-        Value::Number(number) => Some(number.to_string()),
-        _ => None,
-    };
-    let names: &[&str] = if key.to_lowercase().ends_with("image") {
-        &["repository", "image", "name"]
-    } else {
-        &["image", "baseImage"]
-    };
-    let (own, name) =
-        names.iter().find_map(|own| Some((*own, field(own).filter(|name| !has_version(name))?)))?;
-    let version = [field("tag").or_else(|| field("version")), field("digest")]
-        .into_iter()
-        .flatten()
-        .collect::<Vec<_>>()
-        .join("@");
-    let name = field("registry").map_or(name.clone(), |registry| format!("{registry}/{name}"));
-    Some((own, version.parse::<Version>().ok()?.on(&name)))
+    let words = text.value.split(|c: char| !c.is_ascii_alphanumeric() && !"._-/:@".contains(c));
+    found.extend(words.filter(|word| has_version(word)).map(|word| (word.into(), false)));
 }
 
 /// A list for a message: sorted, without repeats, and cut off after five.

@@ -34,8 +34,8 @@ mod stderr;
 mod tests;
 mod uses;
 
-pub(crate) use discovery::search;
+pub(crate) use discovery::{replaced_by, search_all, undecided};
 pub(crate) use pool::RenderPool;
-pub(crate) use proof::{NoEffectCause, NotProved, try_target};
+pub(crate) use proof::{NoEffectCause, NotProved, TargetToTry, try_targets};
 pub(crate) use prover::Prover;
 pub(crate) use session::RenderSession;

@@ -14,6 +14,10 @@ pub struct Render {
 }
 
 impl Render {
+    pub(super) fn guesses_capabilities(&self) -> bool {
+        self.recipes.iter().any(|(_, recipe)| recipe.details.guesses_capabilities)
+    }
+
     pub(super) fn recipe(&self, source: usize) -> Option<&RenderRecipe> {
         self.recipes.iter().find(|(index, _)| *index == source).map(|(_, recipe)| &**recipe)
     }

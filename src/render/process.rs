@@ -34,6 +34,7 @@ pub async fn run(
             .collect::<String>()
             .into());
     };
+    let program = if recipe.tool == Tool::Helm { recipe.helm.name() } else { program };
     let files = recipe.clone();
     let folder = tokio::task::spawn_blocking(move || lay_out(&files, &scratch))
         .await
@@ -54,10 +55,9 @@ pub async fn run(
     let mut printed = Vec::new();
     for arguments in &recipe.commands {
         printed = match run.command(arguments).await {
-            // The chart's schema refers to a URL. Argo CD can fetch that and this run cannot, but the
-            // templates are still worth proving.
+            // Argo CD's Helm may well read that schema, and the templates are still worth proving.
             Err(RenderError::Rejected(words))
-                if recipe.tool == Tool::Helm && stderr::needs_network(&words) =>
+                if recipe.tool == Tool::Helm && stderr::cannot_read_schema(&words) =>
             {
                 run.command(&[arguments.as_slice(), &["--skip-schema-validation".into()]].concat()).await
             }

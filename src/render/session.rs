@@ -10,6 +10,7 @@ use super::error::RenderError;
 use super::manifests::Manifests;
 use super::output::Render;
 use super::pool::{RenderPermit, RenderPool};
+use crate::argocd::files::Tree;
 use crate::argocd::recipe::{
     self, FetchedSource, FetchedSources, Origin, Probe, RecipeError, RenderRecipe, RenderSpec,
 };
@@ -190,6 +191,16 @@ impl<'a> RenderSession<'a> {
             }
         };
         self.note_outage(fetched.map_err(Into::into))
+    }
+
+    /// Fetches one origin, and reads its files.
+    pub async fn read_tree<T: Send + 'static>(
+        &mut self,
+        origin: &Origin,
+        read: impl FnOnce(Tree<'_>) -> T + Send + 'static,
+    ) -> Result<T, RenderError> {
+        let fetched = self.fetch(origin).await?;
+        self.read_files(move || read(fetched.tree())).await
     }
 
     /// Runs `read`, which reads from fetched sources, on a thread that may block. If a mirror could not be

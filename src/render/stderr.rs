@@ -44,9 +44,10 @@ pub fn exit_cause(stderr: &str, was_signalled: bool) -> ExitCause {
     }
 }
 
-/// Whether Helm has failed because it tried to download something, through the proxy that leads nowhere.
-pub fn needs_network(words: &str) -> bool {
-    words.contains("proxyconnect")
+/// Whether Helm could not read a chart's schema, which says nothing about the values. The schema may refer to a URL,
+/// behind the proxy that leads nowhere. Or it has a form that only Helm before 3.18.5 takes, such as a list for `items`.
+pub fn cannot_read_schema(words: &str) -> bool {
+    words.contains("proxyconnect") || words.contains("is not valid against metaschema")
 }
 
 /// The error for a message. It lacks the temporary folder `root`, so that each run gives the same text.

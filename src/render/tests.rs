@@ -9,8 +9,9 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 use tokio::time::Instant;
 
+use super::discovery::search;
 use super::proof::prove;
-use super::{RenderPool, RenderSession, search};
+use super::{RenderPool, RenderSession};
 use crate::api::{Finding, GitTarget, GitWriteBack, Reason, Select, Target};
 use crate::argocd::files::{self, Entry, Request};
 use crate::argocd::ownership::{self, Relatives};

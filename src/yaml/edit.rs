@@ -5,16 +5,49 @@ use serde_json::Value;
 
 use super::node::{Node, NodeInParent, NodeKind};
 use super::splice::{Splice, Splicer};
-use super::{File, Problem, YamlError};
+use super::{File, Problem, YamlError, anchors};
 
 impl File {
     /// The file in which one document reads as `wanted`, and all else as before.
     pub fn with_document(mut self, index: usize, wanted: &Value) -> Result<Self, YamlError> {
-        while let Some(next) = step(&self, index, wanted)? {
+        while let Some(next) = step(&self, index, wanted, Anchors::Spare)? {
             self = next;
         }
         Ok(self)
     }
+
+    /// The same, but a value that an anchor shares is changed where it is written, and so for all its aliases.
+    pub(crate) fn with_document_through_anchors(
+        mut self,
+        index: usize,
+        wanted: &Value,
+    ) -> Result<Self, YamlError> {
+        let document = |file: &File| file.documents.get(index).cloned().unwrap_or_default();
+        let before = document(&self);
+        // Two places of one anchor may be wanted to differ, and would then undo each other without end.
+        for _ in 0..MOST_STEPS {
+            let wanted = anchors::rebased(&before, wanted, &document(&self));
+            let next = match step(&self, index, &wanted, Anchors::Spare) {
+                Err(YamlError { problem: Problem::Shared, .. }) => {
+                    step(&self, index, &wanted, Anchors::Follow)
+                }
+                next => next,
+            };
+            match next? {
+                Some(next) => self = next,
+                None => return Ok(self),
+            }
+        }
+        Err(YamlError { line: 1, problem: Problem::Shared })
+    }
+}
+
+const MOST_STEPS: usize = 256;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Anchors {
+    Spare,
+    Follow,
 }
 
 enum Change<'a> {
@@ -25,7 +58,7 @@ enum Change<'a> {
 }
 
 /// The file after one more change towards `wanted`, or `None` if no difference is left.
-fn step(file: &File, index: usize, wanted: &Value) -> Result<Option<File>, YamlError> {
+fn step(file: &File, index: usize, wanted: &Value, anchors: Anchors) -> Result<Option<File>, YamlError> {
     let (Some(root), Some(present)) = (file.roots.get(index), file.documents.get(index)) else {
         return Err(YamlError { line: 1, problem: Problem::Layout });
     };
@@ -35,8 +68,9 @@ fn step(file: &File, index: usize, wanted: &Value) -> Result<Option<File>, YamlE
     let refuse = |node: &Node, problem: Problem| YamlError { line: file.line_at(node.span.start), problem };
     let mut expected = present.clone();
     let top = NodeInParent { node: root, key: None, in_flow: false };
-    let (at_node, change) =
-        first_change(top, &mut expected, wanted).map_err(|(node, problem)| refuse(node, problem))?;
+    let followed = (anchors == Anchors::Follow).then_some(root);
+    let (at_node, change) = first_change(top, &mut expected, wanted, followed)
+        .map_err(|(node, problem)| refuse(node, problem))?;
 
     let splicer = Splicer::new(&file.text, &file.roots);
     let splices = match change {
@@ -46,12 +80,10 @@ fn step(file: &File, index: usize, wanted: &Value) -> Result<Option<File>, YamlE
         Change::Append(value) => splicer.append(at_node, value),
     };
     let is_intended = |edited: &File| {
-        let is_right = |(at, (after, before)): (usize, (&Value, &Value))| {
-            if at == index {
-                after != before && is_between(after, &expected, wanted)
-            } else {
-                after == before
-            }
+        let is_right = |(at, (after, before)): (usize, (&Value, &Value))| match anchors {
+            _ if at != index => after == before,
+            Anchors::Spare => after != before && is_between(after, &expected, wanted),
+            Anchors::Follow => *after == anchors::rebased(before, &expected, after),
         };
         edited.documents.len() == file.documents.len()
             && edited.documents.iter().zip(&file.documents).enumerate().all(is_right)
@@ -60,16 +92,18 @@ fn step(file: &File, index: usize, wanted: &Value) -> Result<Option<File>, YamlE
         |splice: Splice| File::from_text(file.encoding, splice.on(&file.text)?).ok().filter(is_intended);
     match splices.into_iter().find_map(try_one) {
         Some(edited) => Ok(Some(edited)),
-        None if is_shared(file, root, at_node.node) => Err(refuse(at_node.node, Problem::Shared)),
+        None if anchors::is_shared(root, at_node.node) => Err(refuse(at_node.node, Problem::Shared)),
         None => Err(refuse(at_node.node, Problem::Layout)),
     }
 }
 
-/// Finds where the two first differ, and makes that one change to `present`.
+/// Finds where the two first differ, and makes that one change to `present`. If aliases are `followed`, that is the
+/// document's root.
 fn first_change<'a>(
     at_node: NodeInParent<'a>,
     present: &mut Value,
     wanted: &'a Value,
+    followed: Option<&'a Node>,
 ) -> Result<(NodeInParent<'a>, Change<'a>), (&'a Node, Problem)> {
     let node = at_node.node;
     let is_nested = |value: &Value| value.is_object() || value.is_array();
@@ -89,12 +123,18 @@ fn first_change<'a>(
                 return Ok((at_node, Change::Remove(name)));
             };
             match (entries.iter().rfind(|(key, _)| key.name() == *name), present.get_mut(name)) {
-                (Some((key, child)), Some(inner)) => {
-                    first_change(NodeInParent { node: child, key: Some(key), in_flow: *flow }, inner, value)
-                }
+                (Some((key, child)), Some(inner)) => first_change(
+                    NodeInParent { node: child, key: Some(key), in_flow: *flow },
+                    inner,
+                    value,
+                    followed,
+                ),
                 // The key is merged in by `<<`. Writing it out here would freeze a copy of everything inside
                 // it.
-                (None, Some(inherited)) if is_nested(inherited) => Err((node, Problem::Shared)),
+                (None, Some(inherited)) if is_nested(inherited) => {
+                    let origin = followed.and_then(|root| anchors::inherited(root, node, name));
+                    first_change(origin.ok_or((node, Problem::Shared))?, inherited, value, followed)
+                }
                 _ => {
                     present.insert(name.clone(), value.clone());
                     Ok((at_node, Change::Add(name, value)))
@@ -104,13 +144,21 @@ fn first_change<'a>(
         (NodeKind::List { items, flow }, Value::Array(present), Value::Array(wanted)) => {
             let mut pairs = items.iter().zip(present.iter_mut()).zip(wanted);
             if let Some(((item, inner), value)) = pairs.find(|((_, inner), value)| inner != value) {
-                return first_change(NodeInParent { node: item, key: None, in_flow: *flow }, inner, value);
+                return first_change(
+                    NodeInParent { node: item, key: None, in_flow: *flow },
+                    inner,
+                    value,
+                    followed,
+                );
             }
             let value = wanted.get(present.len()).ok_or((node, Problem::Layout))?;
             present.push(value.clone());
             Ok((at_node, Change::Append(value)))
         }
-        (NodeKind::Alias(_), present, _) if is_nested(present) => Err((node, Problem::Shared)),
+        (NodeKind::Alias(_, anchor), present, _) if is_nested(present) => {
+            let origin = followed.and_then(|root| anchors::anchored(root, *anchor));
+            first_change(origin.ok_or((node, Problem::Shared))?, present, wanted, followed)
+        }
         (_, present, _) if !present.is_null() && shape(present) != shape(wanted) => {
             Err((node, Problem::Shape(shape(present), shape(wanted))))
         }
@@ -150,27 +198,4 @@ fn shape(value: &Value) -> &'static str {
         Value::Array(_) => "a list",
         _ => "a single value",
     }
-}
-
-/// Whether some alias stands for `target`, or for something that holds it.
-fn is_shared(file: &File, root: &Node, target: &Node) -> bool {
-    fn children(node: &Node) -> Vec<&Node> {
-        match &node.kind {
-            NodeKind::List { items, .. } => items.iter().collect(),
-            NodeKind::Map { entries, .. } => entries.iter().map(|(_, value)| value).collect(),
-            _ => Vec::new(),
-        }
-    }
-    fn path_to<'a>(node: &'a Node, target: &Node) -> Option<Vec<&'a Node>> {
-        let below = || children(node).into_iter().find_map(|child| path_to(child, target));
-        let mut found = if std::ptr::eq(node, target) { Vec::new() } else { below()? };
-        found.push(node);
-        Some(found)
-    }
-    fn has_alias(node: &Node, of: &[Value]) -> bool {
-        matches!(&node.kind, NodeKind::Alias(value) if of.contains(value))
-            || children(node).into_iter().any(|child| has_alias(child, of))
-    }
-    let holders: Vec<Value> = path_to(root, target).into_iter().flatten().map(Node::value).collect();
-    file.roots.iter().any(|root| has_alias(root, &holders))
 }

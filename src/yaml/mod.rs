@@ -3,6 +3,7 @@
 //! The parser gives each node's position in the text. A change replaces some bytes there (a splice), and is
 //! accepted only if the new text parses to exactly what was intended.
 
+mod anchors;
 mod edit;
 mod emit;
 mod encoding;

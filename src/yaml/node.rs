@@ -21,6 +21,8 @@ pub struct Node {
     pub kind: NodeKind,
     /// Whether a tag such as `!!int` makes it something other than it looks.
     pub is_typed: bool,
+    /// The number of its anchor, or 0.
+    pub anchor: usize,
 }
 
 /// A node, with its key if it is a map's value, and whether its parent is in flow style.
@@ -33,9 +35,16 @@ pub struct NodeInParent<'a> {
 
 pub enum NodeKind {
     Scalar(String, ScalarStyle),
-    Alias(Arc<Value>),
-    List { items: Vec<Node>, flow: bool },
-    Map { entries: Vec<(Node, Node)>, flow: bool },
+    /// With the number of its anchor.
+    Alias(Arc<Value>, usize),
+    List {
+        items: Vec<Node>,
+        flow: bool,
+    },
+    Map {
+        entries: Vec<(Node, Node)>,
+        flow: bool,
+    },
 }
 
 impl Node {
@@ -44,6 +53,7 @@ impl Node {
             span: offset..offset,
             kind: NodeKind::Scalar(String::new(), ScalarStyle::Plain),
             is_typed: false,
+            anchor: 0,
         }
     }
 
@@ -61,7 +71,7 @@ impl Node {
                 text => text.into(),
             },
             NodeKind::Scalar(text, _) => text.as_str().into(),
-            NodeKind::Alias(value) => Value::clone(value),
+            NodeKind::Alias(value, _) => Value::clone(value),
             NodeKind::List { items, .. } => items.iter().map(Node::value).collect(),
             NodeKind::Map { entries, .. } => {
                 let mut map = Map::new();
@@ -150,7 +160,7 @@ pub fn parse(text: &str) -> Result<Vec<Node>, YamlError> {
             Event::Alias(id) => {
                 let (value, size) = anchors.get(&id).ok_or_else(|| refuse("an anchor holds itself"))?;
                 aliased += size;
-                NodeKind::Alias(value.clone())
+                NodeKind::Alias(value.clone(), id)
             }
             Event::SequenceStart(..) | Event::MappingStart(..) if open.len() >= MAX_DEPTH => {
                 return Err(refuse("it is nested too deeply"));
@@ -175,7 +185,7 @@ pub fn parse(text: &str) -> Result<Vec<Node>, YamlError> {
             }
             _ => continue,
         };
-        let node = Node { span: bytes, kind, is_typed };
+        let node = Node { span: bytes, kind, is_typed, anchor };
         if anchor != 0 {
             let value = node.value();
             let size = size(&value, 0).ok_or_else(|| refuse("it is nested too deeply"))?;

@@ -293,6 +293,33 @@ manifest, every field of the repository and no other:
       ---
       kind: RunService
       spec: {a/b: {image: example.com/api:1.1.0}}
+manifest, case 87, each field that a render counts:
+  type: Directory
+  git: *manifest
+  files:
+    app/a.yaml: |
+      metadata: {annotations: {image: "example.com/api:1.0.0"}}
+      imageName: example.com/api:1.0.0
+      proxyImage: example.com/api:1.0.0
+      args: [example.com/api:1.0.0]
+      a: {image: {registry: example.com, repository: api, tag: 1.0.0, digest: "sha256:AAA"}}
+      b: {image: example.com/api, version: 1.0.0}
+      c: {image: {repository: example.com/web, tag: 1.0.0}}
+  after:
+    app/a.yaml: |
+      metadata: {annotations: {image: "example.com/api:1.0.0"}}
+      imageName: example.com/api:1.1.0
+      proxyImage: example.com/api:1.1.0
+      args: [example.com/api:1.0.0]
+      a: {image: {registry: example.com, repository: api, tag: 1.1.0, digest: ""}}
+      b: {image: example.com/api, version: 1.1.0}
+      c: {image: {repository: example.com/web, tag: 1.0.0}}
+manifest, case 87, a digest goes into its own field if there is one:
+  type: Directory
+  git: *manifest
+  version: 1.1.0@sha256:BBB
+  files: {app/a.yaml: "- image: {repository: example.com/api, tag: 1.0.0, digest: ''}\n- image: {repository: example.com/api, tag: '1.0'}\n"}
+  after: {app/a.yaml: "- image: {repository: example.com/api, tag: 1.1.0, digest: 'sha256:BBB'}\n- image: {repository: example.com/api, tag: '1.1.0@sha256:BBB'}\n"}
 manifest, the spelling and another major version stay:
   type: Directory
   image: {repository: nginx, select: {range: 1.x}}

@@ -10,6 +10,7 @@ mod guards;
 mod landing;
 mod lasting_health;
 mod layering;
+mod limit;
 mod manual;
 mod memory;
 mod migrate;

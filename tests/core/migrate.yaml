@@ -121,8 +121,8 @@
   app:
     spec: {source: null, sources: [{repoURL: "https://g.io/r", path: a}, {repoURL: "https://g.io/r", path: b, kustomize: {namePrefix: b}}]}
     status: {sourceTypes: [Kustomize, Kustomize]}
-  makes: {shop: {images: [{alias: api, repository: a.io/api, select: {}, target: {source: 1, kustomize: {name: api}}}]}}
-  says: ["Broken api has both Helm and Kustomize keys", "Dropped api: its Helm keys", 'Broken force-update is "sure"']
+  makes: {shop: {images: [{alias: api, repository: a.io/api, select: {}, target: {kustomize: {name: api}}}]}}
+  says: ["the old tool wrote it to source 1", "Broken api has both Helm and Kustomize keys", "Dropped api: its Helm keys", 'Broken force-update is "sure"']
 
 - name: a parent
   annotations: {image-list: api=a.io/api}

@@ -1,3 +1,14 @@
+- name: an anchor that gives the version to another key too
+  files:
+    chart/Chart.yaml: "name: web"
+    chart/values.yaml: "{image: {tag: &tag 1.0.0}, job: {tag: *tag}}"
+  source: {path: chart, type: Helm}
+  git: {target: HelmValues}
+  target: {helm: {tag: image.tag}}
+  ownFile: chart/.argocd-source-dev.yaml
+  others:
+    yes-despite-its-parameter: {path: chart, helm: {parameters: [{name: image.tag, value: 0.9.0}]}}
+
 - name: a chart's own values
   files: &chart
     chart/Chart.yaml: "name: web"

@@ -34,7 +34,7 @@ impl Shelf {
     }
 
     pub fn answer(&self, want: &ScanRequest) -> Result<ScanResult, Finding> {
-        let selector = Selector::new(&want.query.select).unwrap();
+        let selector = Selector::new(&want.query.select).unwrap().limited_from(want.current.as_ref());
         let tags: HashMap<&Tag, &Build> = self.0.iter().map(|build| (&build.tag, build)).collect();
         let created = |tag: &Tag| tags.get(tag).and_then(|build| build.created);
         let ranking = match selector.followed_tag() {

@@ -40,6 +40,14 @@
     resources: [configmaps]
     resourceNames: [argocd-cm, argocd-ssh-known-hosts-cm, argocd-tls-certs-cm]
     verbs: [get]
+  # For global projects, the ApplicationSet controller's policy, and which Helm Argo CD has.
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [argocd-cm, argocd-cmd-params-cm]
+    verbs: [list, watch]
+  - apiGroups: [apps]
+    resources: [deployments]
+    verbs: [list, watch]
   {{- if and .Values.rbac.argocdRepositories (not .Values.rbac.secretNames) }}
   # Argo CD's repository Secrets are found by their label, and RBAC cannot narrow a list to one.
   - apiGroups: [""]

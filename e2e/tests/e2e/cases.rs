@@ -8,7 +8,7 @@ use landfall_e2e::{Scenario, documents};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::{all_pass, message};
+use crate::{all_pass, message, parameters};
 
 crate::tests![verdicts, discovery];
 
@@ -32,12 +32,18 @@ struct Case {
     observed: Value,
     #[serde(default)]
     image: Value,
+    /// The Application's, if it is not the lab's cluster.
+    destination: Option<Value>,
     /// More images of the policy.
     #[serde(default)]
     others: Vec<Value>,
     status: Value,
     #[serde(default)]
     says: Vec<String>,
+    #[serde(default)]
+    warns: Vec<String>,
+    /// The Application's Helm parameters afterwards.
+    parameters: Option<Value>,
     /// How often `helm` runs.
     renders: Option<usize>,
 }
@@ -56,6 +62,9 @@ async fn check(s: &Scenario, table: &str) -> Result<()> {
     let cases: Vec<Case> = serde_json::from_value(documents(&s.expand(&table))?.pop().context("no cases")?)?;
     for (image, tag) in [("api", "1.1.0"), ("api", "prod"), ("api", "20260102"), ("worker", "1.1.0")] {
         s.push(image, tag).await?;
+    }
+    for tag in ["1.1.0-slim", "1.1.0-jdk21", "v1.1.0"].into_iter().filter(|tag| table.contains(tag)) {
+        s.push("api", tag).await?;
     }
     s.repository().commit(&cases.iter().flat_map(Case::files).collect::<Vec<_>>()).await?;
     let outcomes =
@@ -101,9 +110,10 @@ impl Case {
         let (own, api) = (s.sibling(&self.name), s.expand("${IMAGES}/api"));
         let observed = json!({ "sourceType": if self.is_chart() { "Helm" } else { "Kustomize" }, "summary": { "images": [format!("{api}:1.0.0")] } });
         let source = merged(json!({ "path": self.name }), &self.source);
+        let destination = self.destination.clone().unwrap_or(json!({}));
         s.create_observed(
             &own.name,
-            &json!({ "source": source }).to_string(),
+            &json!({ "source": source, "destination": destination }).to_string(),
             &merged(observed, &self.observed),
         )
         .await?;
@@ -115,6 +125,14 @@ impl Case {
         let status = own.until(&self.status.to_string()).await?;
         for part in &self.says {
             ensure!(message(&status, "api").contains(part), "{part:?} is not in {status}");
+        }
+        ensure!(
+            self.warns.iter().all(|part| status["warnings"].to_string().contains(part)),
+            "it is {status}"
+        );
+        if let Some(expected) = &self.parameters {
+            let found = parameters(&own).await?;
+            ensure!(found == *expected, "the parameters are {found}");
         }
         let is_written = status["images"][0]["lastWrite"].is_object();
         ensure!(own.patches().len() <= usize::from(is_written), "it was patched: {:?}", own.patches());

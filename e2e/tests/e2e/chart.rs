@@ -39,6 +39,9 @@ async fn least_privilege(s: Scenario) -> Result<()> {
         ("watch appprojects.argoproj.io", true),
         ("patch appprojects.argoproj.io", false),
         ("list pods", false),
+        ("list configmaps", false),
+        ("watch deployments.apps", true),
+        ("list deployments.apps --namespace=default", false),
     ] {
         let mut arguments = vec!["--kubeconfig", &s.lab.operator.kubeconfig, "auth", "can-i"];
         arguments.extend(request.split(' '));

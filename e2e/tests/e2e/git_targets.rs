@@ -10,6 +10,7 @@ crate::tests![
     override_file_hides_nothing,
     cases_23_and_32_values_file,
     lent_values_that_do_not_exist_yet,
+    cases_86_and_88_anchors_and_paths,
     case_30_kustomization,
     plain_manifests,
     child_with_a_packaged_chart,
@@ -65,6 +66,43 @@ async fn cases_23_and_32_values_file(s: Scenario) -> Result<()> {
             values.replace("old  #", &format!("\"{tag}\"  #"))
         );
     }
+    Ok(())
+}
+
+async fn cases_86_and_88_anchors_and_paths(s: Scenario) -> Result<()> {
+    let values = "common: &common\n  image: {tag: &tag 1.0.0}\napi:\n  <<: *common\npodLabels: {version: *tag}\ndbTag: *tag\n";
+    s.commit(&[("chart/prod.yaml", values), crate::SHARED_KEY]).await?;
+    s.create_application("source: {path: chart, helm: {valueFiles: [prod.yaml]}}").await?;
+    s.until_deployed().await?;
+    s.push("api", "1.1.0").await?;
+    let policy = by_git("target: HelmValues, path: prod.yaml");
+    s.policy(&policy).await?;
+    crate::until_says(&s, "{reason: TouchesOtherImages}", "/db:1.0.0").await?;
+
+    let values = values.replace("dbTag: *tag", "dbTag: 1.0.0");
+    s.patch_policy("spec: {preflight: Disabled}").await?;
+    s.commit(&[("chart/prod.yaml", &values)]).await?;
+    crate::until_says(&s, "{reason: TouchesOtherFields}", "an anchor shares this value").await?;
+
+    let with_repository = policy.replace("{tag: api", "{repository: api.image.repository, tag: api");
+    s.patch_policy(&format!(
+        "spec: {}",
+        with_repository.replace("prod.yaml", "prd.yaml").replacen('{', "{preflight: Auto, ", 1)
+    ))
+    .await?;
+    crate::until_says(
+        &s,
+        "{reason: NoEffect}",
+        "does not read that file, or overrides it; correct writeBack.git.path",
+    )
+    .await?;
+
+    s.patch_policy(&format!("spec: {policy}")).await?;
+    s.until("{reason: Running, images: [{live: [1.1.0], lastWrite: {proved: true}}]}").await?;
+    assert_eq!(
+        s.repository().file("main", "chart/prod.yaml").await?,
+        values.replace("&tag 1.0.0", "&tag 1.1.0")
+    );
     Ok(())
 }
 

@@ -26,6 +26,8 @@ mod health;
 mod hidden_changes;
 mod history;
 mod hydrate_to;
+mod init;
+mod installation;
 mod later_release;
 mod left_alone;
 mod limits;
@@ -106,6 +108,8 @@ fn main() -> Result<ExitCode> {
         proof::TESTS,
         rendering::TESTS,
         tools::TESTS,
+        init::TESTS,
+        installation::TESTS,
         explaining::TESTS,
         forges::TESTS,
         claims::TESTS,

@@ -7,7 +7,7 @@ use serde_json::json;
 
 use crate::assert_says;
 
-crate::tests![printed_steps_work, warns_while_an_updater_selects_it];
+crate::tests![printed_steps_work, case_90_the_second_chart, warns_while_an_updater_selects_it];
 
 async fn printed_steps_work(s: Scenario) -> Result<()> {
     let image = format!("{REGISTRY}/private/{}", s.name);
@@ -82,6 +82,25 @@ async fn printed_steps_work(s: Scenario) -> Result<()> {
         ])
         .await
         .map(drop)
+}
+
+async fn case_90_the_second_chart(s: Scenario) -> Result<()> {
+    let first = "{apiVersion: v1, kind: ConfigMap, metadata: {name: first}}";
+    s.commit(&[
+        ("first/Chart.yaml", "{apiVersion: v2, name: first, version: 1.0.0}"),
+        ("first/templates/a.yaml", first),
+    ])
+    .await?;
+    s.create_application("sources: [{path: first, helm: {releaseName: first}}, {path: chart}]").await?;
+    s.until_deployed().await?;
+    s.push("api", "1.1.0").await?;
+    let mut application = s.application().await?;
+    application["metadata"]["annotations"] = s.yaml(&format!(
+        "{{{GROUP}/image-list: 'api=${{IMAGES}}/api:1.x', {GROUP}/api.helm.image-tag: api.image.tag}}"
+    ))?;
+    let file = s.lab.programs.write(&format!("{}.yaml", s.name), application.to_string())?;
+    s.apply(&s.landfall(&["migrate", "--filename", &file]).await?.1).await?;
+    s.until("{reason: Running, images: [{live: [1.1.0], target: {source: 1}}]}").await.map(drop)
 }
 
 async fn warns_while_an_updater_selects_it(s: Scenario) -> Result<()> {

@@ -110,3 +110,10 @@ pub async fn commit_containers(s: &Scenario, images: &[&str], tag: &str) -> Resu
     deployment["spec"]["template"]["spec"]["containers"] = json!(containers);
     s.commit(&[("kustomize/web.yaml", &deployment.to_string())]).await.map(drop)
 }
+
+/// The Helm parameters of the Application's one source, as a map.
+pub async fn parameters(s: &Scenario) -> Result<Value> {
+    let app = s.application().await?;
+    let all = app["spec"]["source"]["helm"]["parameters"].as_array().into_iter().flatten();
+    Ok(all.map(|entry| (entry["name"].as_str().unwrap_or_default(), entry["value"].clone())).collect())
+}

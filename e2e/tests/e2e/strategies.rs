@@ -6,7 +6,7 @@ use serde_json::json;
 
 use crate::{API, HELM, assert_says, conditions, message, settled, update};
 
-crate::tests![every_strategy, downgrade_guard, pinned_digest];
+crate::tests![limit, every_strategy, downgrade_guard, pinned_digest];
 
 async fn every_strategy(s: Scenario) -> Result<()> {
     let both = vec!["linux/amd64", "linux/arm64"];
@@ -82,4 +82,22 @@ async fn pinned_digest(s: Scenario) -> Result<()> {
     }
     assert_eq!(s.patches().len(), 3);
     Ok(())
+}
+
+async fn limit(s: Scenario) -> Result<()> {
+    for tag in ["1.0.1", "1.1.0", "1.1.1", "2.0.0"] {
+        s.push("api", tag).await?;
+    }
+    s.deploy(crate::HELM).await?;
+    s.policy(&crate::api_with("select: {limit: Patch}")).await?;
+    s.until("{reason: Running, images: [{latest: 1.0.1, live: [1.0.1]}]}").await?;
+    let (code, text, _) = s.landfall(&["wait", &s.name, "--image", "api=1.1.0"]).await?;
+    assert!(code == 1 && text.contains("select.limit keeps to 1.0.x"), "{text}");
+
+    s.patch_application("spec: {source: {helm: {parameters: [{name: api.image.tag, value: 3.0.0}]}}}")
+        .await?;
+    crate::until_says(&s, "{reason: NoMatchingTag}", "select.limit keeps to 3.0.x").await?;
+    s.patch_application("spec: {source: {helm: {parameters: [{name: api.image.tag, value: 1.1.0}]}}}")
+        .await?;
+    s.until("{images: [{latest: 1.1.1}]}").await.map(drop)
 }

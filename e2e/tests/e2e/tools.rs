@@ -1,86 +1,12 @@
-//! `landfall init`, `explain` and `wait`, as a person and a pipeline use them.
+//! `landfall explain` and `wait`, as a person and a pipeline use them.
 
 use anyhow::Result;
-use landfall_e2e::{Scenario, documents};
+use landfall_e2e::Scenario;
 use serde_json::{Value, json};
 
 use crate::{API, HELM, assert_says, settled};
 
-crate::tests![
-    init_and_apply,
-    init_for_plain_manifests,
-    init_with_an_override_file,
-    explain_marks_the_link,
-    wait_for_a_build
-];
-
-/// Applies what `init` prints, and makes it scan each second.
-async fn apply_init(s: &Scenario) -> Result<String> {
-    let (code, policy, errors) = s.landfall(&["init", &s.name]).await?;
-    assert_eq!((code, errors.as_str()), (0, ""));
-    let (_, as_json, _) = s.landfall(&["init", &s.name, "-o", "json"]).await?;
-    assert_eq!(documents(&policy)?, [serde_json::from_str::<Value>(&as_json)?]);
-    s.apply(&policy).await?;
-    s.patch_policy("spec: {interval: 1s}").await?;
-    Ok(policy)
-}
-
-async fn init_and_apply(s: Scenario) -> Result<()> {
-    let fixed = "{apiVersion: run.example.com/v1, kind: RunService, metadata: {name: a}, spec: {image: '${IMAGES}/fixed:3.0.0'}}";
-    s.commit(&[("chart/templates/fixed.yaml", fixed)]).await?;
-    s.create_application("sources: [{path: chart}, {path: kustomize}]").await?;
-    s.until_deployed().await?;
-    for (image, tag) in [("api", "1.0.1"), ("api", "1.1.0"), ("web", "1.0.2")] {
-        s.push(image, tag).await?;
-    }
-    let policy = apply_init(&s).await?;
-    assert_says(
-        &policy,
-        &[
-            "# Now 1.0.0 in Deployment api. It takes new patches of 1.0.",
-            "Left out: no value of chart",
-            "# - alias: fixed",
-        ],
-    );
-    s.until("{applied: 2/2, images: [{alias: api, live: [1.0.1], discovered: null}, {alias: web, live: [1.0.2]}]}").await?;
-
-    let (code, _, errors) = s.landfall(&["init", "no-such-application"]).await?;
-    assert_eq!(code, 1);
-    assert_says(
-        &errors,
-        &["there is no Application no-such-application in namespace argocd", "some that are there"],
-    );
-    Ok(())
-}
-
-async fn init_with_an_override_file(s: Scenario) -> Result<()> {
-    s.commit(&[("kustomize/.argocd-source.yaml", "kustomize: {images: ['${IMAGES}/web:1.0.0']}")]).await?;
-    s.create_application("source: {path: kustomize}").await?;
-    s.until_deployed().await?;
-    assert_says(&apply_init(&s).await?, &["an override file there replaces", "target: OverrideFile"]);
-    Ok(())
-}
-
-async fn init_for_plain_manifests(s: Scenario) -> Result<()> {
-    s.commit(&[("plain/web.yaml", include_str!("../../fixtures/repository/kustomize/web.yaml"))]).await?;
-    s.create_application("source: {path: plain}").await?;
-    s.until_deployed().await?;
-    s.push("web", "1.0.1").await?;
-    assert_says(&apply_init(&s).await?, &["target: Manifest"]);
-    s.until("{reason: Running, images: [{live: [1.0.1]}]}").await?;
-
-    let plugin = s.sibling("plugin");
-    s.create_observed(
-        &plugin.name,
-        "source: {path: plugin}",
-        &json!({ "sourceType": "Plugin", "summary": { "images": ["tool:1.0.0"] } }),
-    )
-    .await?;
-    let (code, policy, errors) = s.landfall(&["init", &plugin.name]).await?;
-    assert_eq!((code, policy.as_str()), (1, ""));
-    assert_says(&errors, &["a plugin renders this source", "tool is left out"]);
-    Ok(())
-}
+crate::tests![explain_marks_the_link, wait_for_a_build];
 
 /// The exit code, and the first letter of each link's standing.
 async fn explained(s: &Scenario) -> Result<(i32, String)> {

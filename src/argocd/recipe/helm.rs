@@ -7,7 +7,8 @@ use serde_json::Value;
 
 use super::files::{relative_path, within};
 use super::{
-    Capabilities, FetchedSource, Origin, Probe, RecipeBuilder, RecipeError, SourceError, dependencies, remote,
+    Capabilities, FetchedSource, Installation, Origin, Probe, RecipeBuilder, RecipeError, RenderSpec,
+    SourceError, dependencies, remote,
 };
 use crate::argocd::files::{Entry, expand};
 use crate::argocd::target::{KeyPath, is_forced};
@@ -15,6 +16,9 @@ use crate::json::{at, flag, list, text, texts};
 
 /// The kind of the object that [`Probe::shows_values`] adds. The values are in its field `values`.
 pub const VALUES_KIND: &str = "LandfallValues";
+
+/// Linux takes at most 128 KiB in one argument, and a kind's name with its group has under 400 bytes.
+const APIS_PER_ARGUMENT: usize = 300;
 
 /// A file that the source names in `valueFiles` or `fileParameters`.
 #[derive(Clone)]
@@ -87,8 +91,8 @@ fn release_flags(builder: &RecipeBuilder<'_>, helm: &Value, capabilities: Capabi
         ("name-template", or("/releaseName", &builder.spec.name)),
         ("namespace", or("/namespace", &builder.spec.destination)),
         ("kube-version", kube_version),
-        ("api-versions", api_versions.join(",")),
     ];
+    let api_versions = api_versions.chunks(APIS_PER_ARGUMENT).map(|some| ("api-versions", some.join(",")));
     let switches = [
         ("--include-crds", !flag(helm, "/skipCrds")),
         ("--skip-schema-validation", flag(helm, "/skipSchemaValidation")),
@@ -96,6 +100,7 @@ fn release_flags(builder: &RecipeBuilder<'_>, helm: &Value, capabilities: Capabi
     ];
     (settings
         .into_iter()
+        .chain(api_versions)
         .filter(|(_, value)| !value.is_empty())
         .map(|(name, value)| format!("--{name}={value}")))
     .chain(switches.into_iter().filter(|(_, is_on)| *is_on).map(|(name, _)| name.into()))
@@ -116,6 +121,20 @@ pub fn capabilities(builder: &RecipeBuilder<'_>, block: &Value) -> Result<Capabi
         kube_version: numbers.unwrap_or_default().into(),
         api_versions: if own.is_empty() { cluster()?.api_versions.clone() } else { own },
     })
+}
+
+/// Whether one of the files may ask for APIs, of which Argo CD would tell it others than landfall does.
+pub fn guesses_capabilities(
+    spec: &RenderSpec,
+    installation: &Installation,
+    block: &Value,
+    files: &BTreeMap<String, Arc<[u8]>>,
+) -> bool {
+    let is_untold = installation.capabilities.as_ref().is_ok_and(|known| known.api_versions.is_empty());
+    let may_ask = |(path, content): (&String, &Arc<[u8]>)| {
+        path.ends_with(".tgz") || str::from_utf8(content).is_ok_and(|text| text.contains(".Capabilities"))
+    };
+    (spec.is_remote() || is_untold) && list(block, "/apiVersions").is_empty() && files.iter().any(may_ask)
 }
 
 /// The `--set` and `--set-string` flags. Of several parameters with one name and one flag, the last counts.
@@ -167,6 +186,11 @@ fn find(builder: &RecipeBuilder<'_>, written: &str) -> Result<Vec<ValueFile>, Re
         let origin = Origin::File(path);
         let content = builder.sources.get(&origin)?.bytes.clone().unwrap_or_default();
         return Ok(vec![ValueFile { origin, path: "downloaded".into(), content }]);
+    }
+    if let Some((scheme, _)) = path.split_once("://") {
+        return Err(
+            format!("a Helm plugin reads the {scheme}:// value file, and only Argo CD can run it").into()
+        );
     }
     let (origin, fetched, folder): (_, &FetchedSource, &str) = match referenced {
         Some((origin, _)) => (origin.clone(), builder.sources.get(&origin)?, ""),

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::kustomizations::{self, Additions};
-use super::{Capabilities, RecipeBuilder, RecipeError, SourceError, helm};
+use super::{Capabilities, HelmProgram, RecipeBuilder, RecipeError, SourceError, helm};
 use crate::argocd::files::Entry;
 use crate::json::{at, flag, list, text, texts};
 
@@ -87,6 +87,8 @@ fn build(
     if is_fully_known && given.contains(&"--enable-helm") {
         let Capabilities { kube_version, api_versions } = helm::capabilities(builder, options)?;
         arguments.extend(["--enable-helm".into(), format!("--helm-kube-version={kube_version}")]);
+        let helm = builder.sources.installation.helm.clone()?;
+        arguments.extend((helm != HelmProgram::default()).then(|| format!("--helm-command={}", helm.name())));
         arguments.extend(api_versions.iter().map(|version| format!("--helm-api-versions={version}")));
     }
     Ok(arguments)

@@ -24,14 +24,14 @@ use sha2::{Digest as _, Sha256};
 pub use error::{RecipeError, SourceError};
 pub use fetched::{FetchedSource, FetchedSources};
 pub(crate) use helm::VALUES_KIND;
-pub use installation::{Capabilities, Installation};
+pub use installation::{Capabilities, HelmProgram, Installation};
 pub use origin::Origin;
 pub use render_recipe::{KustomizeImage, Probe, RenderRecipe, SourceDetails, Tool};
 pub use spec::RenderSpec;
 
 use super::source::SourceType;
 use crate::argocd::files::{Tree, overrides, source_type};
-use crate::json::text;
+use crate::json::{at, text};
 use crate::yaml::typed;
 use builder::{ROOT, RecipeBuilder};
 use files::RecipeFiles;
@@ -79,14 +79,24 @@ pub(crate) fn prepare(
         Tool::Directory => directory::prepare(&mut builder)?,
     };
     let folder = builder.folder();
+    let mut details = builder.details;
     let files = builder.files.into_files();
+    let runs_helm =
+        tool == Tool::Helm || commands.iter().flatten().any(|argument| argument == "--enable-helm");
+    let helm = if runs_helm { sources.installation.helm.clone()? } else { HelmProgram::default() };
+    let block = at(&details.effective, if tool == Tool::Helm { "/helm" } else { "/kustomize" });
+    details.guesses_capabilities =
+        runs_helm && helm::guesses_capabilities(spec, &sources.installation, block, &files);
     let mut hash = Sha256::new_with_prefix(json!([format!("{tool:?}"), folder, commands]).to_string());
+    if helm != HelmProgram::default() {
+        hash.update(helm.name());
+    }
     for (path, content) in &files {
         hash.update(json!([path, content.len()]).to_string());
         hash.update(content);
     }
     let fingerprint = hex::encode(hash.finalize());
-    Ok(RenderRecipe { tool, files, folder, commands, fingerprint, details: builder.details })
+    Ok(RenderRecipe { tool, helm, files, folder, commands, fingerprint, details })
 }
 
 /// The path and the content of each override file that exists. Argo CD fails on one that holds no map.

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
+use super::installation::HelmProgram;
 use crate::argocd::Slot;
 use crate::image::Version;
 
@@ -30,6 +31,7 @@ impl Tool {
 #[derive(Debug)]
 pub struct RenderRecipe {
     pub tool: Tool,
+    pub helm: HelmProgram,
     pub files: BTreeMap<String, Arc<[u8]>>,
     /// Where the commands run.
     pub folder: String,
@@ -53,6 +55,8 @@ pub struct SourceDetails {
     pub kustomize_images: Vec<KustomizeImage>,
     /// What runs after the outermost kustomization's `images`, such as `replacements`.
     pub rewriters: Vec<String>,
+    /// Whether a chart may ask for APIs, and has not been given those of the cluster that it is deployed to.
+    pub guesses_capabilities: bool,
 }
 
 /// An entry of a kustomization file's `images`.

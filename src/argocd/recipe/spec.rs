@@ -1,5 +1,6 @@
 //! The parts of an Application that decide what it renders.
 
+use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
@@ -7,6 +8,7 @@ use serde_json::Value;
 
 use super::Origin;
 use crate::api::{Finding, Target};
+use crate::argocd::kinds::KindClass;
 use crate::argocd::source::{SourceType, Sources};
 use crate::argocd::{Application, Slot, TargetSpec, instance_name};
 use crate::image::{Repository, Version};
@@ -23,6 +25,8 @@ pub struct RenderSpec {
     pub(super) instance: String,
     /// The namespace that it deploys to.
     pub(super) destination: String,
+    /// If it deploys to another cluster: the kinds that Argo CD lists there, of those that can run an image.
+    remote_kinds: Option<BTreeSet<Box<str>>>,
     pub(in crate::argocd) sources: Sources,
     types: Vec<Option<SourceType>>,
     /// For each source, the revision to render in place of its `targetRevision`. Empty for none.
@@ -40,6 +44,14 @@ impl RenderSpec {
             has_repeats: app.has_repeats,
             instance: instance_name(&app.namespace, &app.name, controller_namespace),
             destination: app.destination.clone(),
+            remote_kinds: (!app.deploys_in_cluster()).then(|| {
+                let current =
+                    app.resources.iter().filter(|it| !it.is_obsolete && !it.is_hook).map(|it| &it.name);
+                current
+                    .filter(|name| name.class() != KindClass::Podless)
+                    .map(|name| name.kind.clone())
+                    .collect()
+            }),
             sources: app.sources.clone(),
             types: app.source_types.clone(),
             revisions: Vec::new(),
@@ -91,6 +103,14 @@ impl RenderSpec {
     /// The indexes of the sources that yield manifests: all but those with only `ref`.
     pub fn rendered(&self) -> impl Iterator<Item = usize> {
         (0..self.sources.all().len()).filter(|index| self.source_type(*index) != Some(SourceType::Ref))
+    }
+
+    pub(super) fn is_remote(&self) -> bool {
+        self.remote_kinds.is_some()
+    }
+
+    pub(crate) fn remote_kinds(&self) -> impl Iterator<Item = &str> {
+        self.remote_kinds.iter().flatten().map(|kind| &**kind)
     }
 
     pub fn has_several_sources(&self) -> bool {

@@ -17,7 +17,8 @@ impl Slot {
             Some(SourceRef::Index(index)) => index.try_into().ok()?,
             _ => 0,
         };
-        Some(Self { index, repository: repository.clone(), form, running: Vec::new(), shown: target.clone() })
+        let (repository, shown) = (repository.clone(), target.clone());
+        Some(Self { index, repository, form, running: Vec::new(), shown, is_anchored: false })
     }
 
     /// Whether both are one place in one file, whichever Applications read it.

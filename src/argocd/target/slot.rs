@@ -22,6 +22,8 @@ pub struct Slot {
     pub(super) running: Vec<Repository>,
     /// The slot written out as a policy's `target`, for the status.
     pub(super) shown: Target,
+    /// Whether a YAML anchor shares its value with other places of the file, so that a write changes those too.
+    pub(crate) is_anchored: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -75,7 +77,7 @@ impl Slot {
                 Form::Kustomize { name }
             }
         };
-        Ok(Self { index, repository: repository.clone(), form, running, shown })
+        Ok(Self { index, repository: repository.clone(), form, running, shown, is_anchored: false })
     }
 
     /// The slot as a `target` with nothing left out.
@@ -98,6 +100,22 @@ impl Slot {
             Form::Values(values) => values.can_hold(version),
             Form::Kustomize { .. } | Form::Fields => true,
         }
+    }
+
+    /// Refuses a version that the chart could not make of any value.
+    pub(crate) fn check_fit(&self, version: &Version) -> Result<(), Finding> {
+        let Form::Values(values) = &self.form else { return Ok(()) };
+        let misfit = values.misfit(&self.repository, version);
+        misfit.map_or(Ok(()), |message| Err(Finding::new(Reason::NoEffect, message).blocking()))
+    }
+
+    /// What the key of its tag gets for this version. Slots that share that key must agree on it.
+    pub(crate) fn tag_value(&self, version: &Version) -> String {
+        let in_key = match &self.form {
+            Form::Values(values) => values.tag_value(&self.repository, version),
+            Form::Kustomize { .. } | Form::Fields => None,
+        };
+        in_key.unwrap_or_else(|| version.to_string())
     }
 
     /// Refuses a write that could not work or would cost the user a setting.

@@ -32,6 +32,12 @@ impl TargetSpec {
         let sources = possible(app, self, types);
         if is_named && sources.len() < 2 { Vec::new() } else { sources }
     }
+
+    /// The chart that its Helm keys are for, unless it says what that chart adds to them.
+    pub(crate) fn chart_that_may_add(&self, app: &Application) -> Option<usize> {
+        self.given.helm.as_ref().filter(|helm| !helm.has_affixes())?;
+        possible(app, self, &[SourceType::Helm]).first().copied()
+    }
 }
 
 /// The index of the one source that fits the target.

@@ -1,6 +1,7 @@
 //! One Helm key or plugin variable of a target, and the part of the image that it holds.
 
 use super::key_path::KeyPath;
+use crate::api::Affixes;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Role {
@@ -15,4 +16,6 @@ pub struct ValueKey {
     pub(super) role: Role,
     pub name: String,
     pub path: KeyPath,
+    /// What the chart puts around its value.
+    pub(super) affixes: Affixes,
 }

@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::key_path::KeyPath;
 use super::value_key::{Role, ValueKey};
 use super::{Reading, helm, plugin};
-use crate::api::{Finding, HelmTarget, PluginTarget};
+use crate::api::{Affixes, Finding, HelmTarget, PluginTarget};
 use crate::argocd::source::SourceType;
 use crate::image::{Reference, Repository, Version};
 
@@ -27,12 +27,20 @@ pub type Lookup<'a> = &'a dyn Fn(&ValueKey) -> Option<String>;
 
 impl Values {
     pub fn helm(target: &HelmTarget) -> Result<Self, String> {
-        let HelmTarget { image, tag, digest, repository } = target;
-        Self::new(Store::Helm, [image, tag, digest, repository], |name| {
+        let HelmTarget { image, tag, digest, repository, prefix, suffix, digest_prefix } = target;
+        let mut values = Self::new(Store::Helm, [image, tag, digest, repository], |name| {
             KeyPath::parse(name).map_err(|why| {
                 format!("target.helm key {name:?} cannot be used: {why}; write it as for helm --set, such as image.tag")
             })
-        })
+        })?;
+        for key in &mut values.keys {
+            key.affixes = match key.role {
+                Role::Image | Role::Tag => Affixes::new(prefix, suffix),
+                Role::Digest => Affixes::new(digest_prefix, &None),
+                Role::Repository => Affixes::default(),
+            };
+        }
+        Ok(values)
     }
 
     pub fn plugin(target: &PluginTarget) -> Result<Self, String> {
@@ -57,7 +65,7 @@ impl Values {
                     other.name
                 ));
             }
-            keys.push(ValueKey { role, name: name.clone(), path });
+            keys.push(ValueKey { role, name: name.clone(), path, affixes: Affixes::default() });
         }
         if keys.iter().all(|key| key.role == Role::Repository) {
             return Err("target names no key for the version; set its tag or image".into());
@@ -131,6 +139,35 @@ impl Values {
         })
     }
 
+    /// Why the chart could not make this version of any value, with the remedy.
+    pub(super) fn misfit(&self, repository: &Repository, version: &Version) -> Option<String> {
+        let has_digest_key = self.has_digest_key();
+        let key = self.version_keys().filter(|key| !key.affixes.is_empty()).find(|key| {
+            let rendered = self.rendered(key, None, repository, version);
+            rendered.is_some_and(|rendered| key.affixes.strip(&rendered).is_none())
+        })?;
+        let remedy = match key.role {
+            Role::Image | Role::Tag
+                if version.digest().is_some() && !has_digest_key && !key.affixes.suffix.is_empty() =>
+            {
+                "no digest can stand before that, so name the digest's own key in target.helm, or write no digest"
+            }
+            Role::Image => "correct repository, or prefix and suffix in target.helm",
+            _ => "give the whole tag that is pulled, or correct prefix and suffix in target.helm",
+        };
+        let pattern = key.affixes.around("*");
+        Some(format!(
+            "the chart makes {pattern} of the {}, which {version} does not fit; {remedy}",
+            self.describe_key(key)
+        ))
+    }
+
+    /// What the key of the tag gets for this version.
+    pub(super) fn tag_value(&self, repository: &Repository, version: &Version) -> Option<String> {
+        let settings = self.settings(&|_| None, repository, version, &[]);
+        settings.into_iter().find(|(key, _)| key.role == Role::Tag).map(|(_, value)| value)
+    }
+
     pub fn read(&self, source: &Value, repository: &Repository, running: &[Repository]) -> Reading {
         let entries: Vec<&str> = self.version_keys().filter_map(|key| self.entry(source, key)).collect();
         let version = self.version(&|key| self.value(source, key), repository, running);
@@ -144,7 +181,10 @@ impl Values {
         repository: &Repository,
         running: &[Repository],
     ) -> Option<Version> {
-        let value = |role: Role| values(self.keys.iter().find(|key| key.role == role)?);
+        let value = |role: Role| {
+            let key = self.keys.iter().find(|key| key.role == role)?;
+            values(key).map(|value| if value.is_empty() { value } else { key.affixes.around(&value) })
+        };
         match value(Role::Image) {
             Some(image) => {
                 image.parse().ok().filter(|r: &Reference| r.repository == *repository).map(|r| r.version)
@@ -184,18 +224,14 @@ impl Values {
         version: &Version,
         running: &[Repository],
     ) -> Vec<(&ValueKey, String)> {
-        let has_digest_key = self.keys.iter().any(|key| key.role == Role::Digest);
         // A rollback may go to a version that has no tag, or no digest. That key is then emptied, since its
         // old value would still decide what runs.
         let emptied = |key: &ValueKey| values(key).filter(|value| !value.is_empty()).map(|_| String::new());
         let new_value = |key: &ValueKey| match key.role {
-            Role::Tag if has_digest_key => version.tag().map(ToString::to_string).or_else(|| emptied(key)),
-            Role::Tag => Some(version.to_string()),
-            Role::Digest => version.digest().map(ToString::to_string).or_else(|| emptied(key)),
-            Role::Image => {
-                let before: Option<Reference> = values(key).and_then(|image| image.parse().ok());
-                let spelled = before.map(|image| image.repository).filter(|spelled| spelled == repository);
-                Some(version.on(spelled.as_ref().unwrap_or(repository).spelling()))
+            Role::Image | Role::Tag | Role::Digest => {
+                let rendered = self.rendered(key, values(key), repository, version);
+                let value = rendered.map(|text| key.affixes.strip(&text).unwrap_or(&text).to_owned());
+                value.or_else(|| emptied(key))
             }
             // A chart may put a registry of its own before this value, so one that works is left alone.
             Role::Repository => {
@@ -207,6 +243,32 @@ impl Values {
             }
         };
         self.keys.iter().filter_map(|key| Some((key, new_value(key)?))).collect()
+    }
+
+    /// What the chart must make of the key's value. `before` is that value now.
+    fn rendered(
+        &self,
+        key: &ValueKey,
+        before: Option<String>,
+        repository: &Repository,
+        version: &Version,
+    ) -> Option<String> {
+        match key.role {
+            Role::Tag if self.has_digest_key() => version.tag().map(ToString::to_string),
+            Role::Tag => Some(version.to_string()),
+            Role::Digest => version.digest().map(ToString::to_string),
+            Role::Image => {
+                let before = before.and_then(|value| key.affixes.around(&value).parse::<Reference>().ok());
+                let spelled = before.map(|image| image.repository).filter(|spelled| spelled == repository);
+                let spelling = spelled.as_ref().unwrap_or(repository).spelling();
+                Some(version.on(&after_prefix(&key.affixes.prefix, spelling, repository)))
+            }
+            Role::Repository => None,
+        }
+    }
+
+    fn has_digest_key(&self) -> bool {
+        self.keys.iter().any(|key| key.role == Role::Digest)
     }
 
     fn describe_key(&self, key: &ValueKey) -> String {
@@ -239,4 +301,15 @@ fn names(value: &str, repository: &Repository, running: &[Repository]) -> bool {
     let runs_alone = alone.as_ref().is_some_and(|alone| running.contains(alone));
     alone.as_ref() == Some(repository)
         || (repository.canonical().ends_with(&format!("/{value}")) && !runs_alone)
+}
+
+/// A spelling of the repository that starts with `prefix`: `docker.io/library/nginx` for `nginx`, say. `spelling` if
+/// that does, or none does.
+fn after_prefix(prefix: &str, spelling: &str, repository: &Repository) -> String {
+    if spelling.starts_with(prefix) {
+        return spelling.into();
+    }
+    let canonical = repository.canonical();
+    let mut others = (0..=canonical.len()).filter_map(|at| Some(format!("{prefix}{}", canonical.get(at..)?)));
+    others.find(|name| name.parse().as_ref() == Ok(repository)).unwrap_or_else(|| spelling.into())
 }

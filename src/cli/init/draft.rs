@@ -1,166 +1,168 @@
-//! The policy that `init` proposes: an Application's images, and for each how to keep it up to date, or why
-//! no policy can.
+//! The images that `init` proposes a policy for: each with a selection, or with why it is left out.
 
-use super::selection;
-use crate::api::{GitTarget, ImageSpec, SourceRef, Target, unique_name};
-use crate::argocd::ownership::Writable;
+use std::collections::HashSet;
+
+use super::registry::{self, Listing};
+use super::selection::{self, Selection};
+use crate::api::{ImageSpec, Strategy, unique_name};
+use crate::argocd::Application;
 use crate::argocd::recipe::{Origin, Tool};
-use crate::image::Reference;
-use crate::plan::proof::{ProofError, QueriedImage, TargetSearch};
-use crate::render::{self, NoEffectCause, NotProved, RenderSession};
+use crate::image::{Reference, Repository, Tag};
+use crate::plan::proof::QueriedImage;
+use crate::registry::Registries;
+use crate::render::RenderSession;
 
+#[derive(Clone)]
 pub struct DraftImage {
     pub spec: ImageSpec,
-    /// Its current version and where that was found, such as `1.0.0 in Deployment api`.
-    pub found: String,
+    pub found: FoundImage,
     /// Which tags its selection takes, in words.
     pub takes: String,
     /// Why the policy leaves it out, if it does.
     pub obstacle: Option<String>,
-    reference: Reference,
+}
+
+#[derive(Clone)]
+pub struct FoundImage {
+    pub reference: Reference,
+    /// Such as `Deployment api`.
+    pub object: String,
+    /// `None` if only a Pod shows it.
     pub source: Option<(usize, Tool)>,
 }
 
-#[derive(Default)]
-pub struct PolicyDraft {
-    pub entries: Vec<DraftImage>,
-    /// The target in git and the reason, if the Application itself cannot take the writes.
-    pub git: Option<(GitTarget, &'static str)>,
-    /// Why each source that could not be rendered has failed.
-    pub render_errors: Vec<String>,
+/// All images of the Application, and why each source that could not be rendered has failed.
+pub async fn find_images(
+    session: &mut RenderSession<'_>,
+    app: &Application,
+) -> (Vec<FoundImage>, Vec<String>) {
+    let mut found = Vec::new();
+    let mut errors = Vec::new();
+    for index in session.spec().rendered() {
+        match session.baseline(&[index]).await {
+            Ok(render) => {
+                let source = render.recipes.first().map(|(_, recipe)| (index, recipe.tool));
+                let fields = render.manifests.image_uses.iter().filter(|image_use| image_use.is_field);
+                found.extend(fields.filter_map(|image_use| {
+                    Some(FoundImage {
+                        reference: image_use.reference.clone()?,
+                        object: image_use.object.clone(),
+                        source,
+                    })
+                }));
+            }
+            Err(error) => errors.push(error.to_string()),
+        }
+    }
+    let rendered: Vec<Reference> = found.iter().map(|image| image.reference.clone()).collect();
+    let in_pods = app.pod_images.iter().filter(|pod| !errors.is_empty() && !rendered.contains(pod));
+    found.extend(in_pods.map(|pod| FoundImage {
+        reference: pod.clone(),
+        object: "a Pod".into(),
+        source: None,
+    }));
+    (found, errors)
 }
 
-impl PolicyDraft {
-    pub async fn of(session: &mut RenderSession<'_>, writable: Writable<'_>) -> Self {
-        let mut draft = Self::default();
-        let app = writable.application();
-        for source in session.spec().rendered() {
-            match session.baseline(&[source]).await {
-                Ok(render) => {
-                    let tool = render.recipes.first().map(|(_, recipe)| (source, recipe.tool));
-                    for image_use in render.manifests.image_uses.iter().filter(|image_use| image_use.is_field)
-                    {
-                        image_use
-                            .reference
-                            .iter()
-                            .for_each(|image| draft.add(image, &image_use.object, tool));
-                    }
-                }
-                Err(error) => draft.render_errors.push(error.to_string()),
-            }
-        }
-        for image in app.pod_images.iter().filter(|_| !draft.render_errors.is_empty()).collect::<Vec<_>>() {
-            draft.add(image, "a Pod", None);
-        }
-        let is_plain = |entry: &DraftImage| matches!(entry.source, Some((_, Tool::Directory)));
-        if !draft.entries.is_empty() && draft.entries.iter().all(is_plain) {
-            draft.git =
-                Some((GitTarget::Manifest, "a folder of plain manifests has no setting for an image"));
-        } else if app.hydrated {
-            draft.git = Some((
-                GitTarget::OverrideFile,
-                "sourceHydrator reads its images from the dry source's repository",
-            ));
-        }
+/// One entry for the images that one selection would cover in one source. They have no alias and no target yet.
+pub async fn select(
+    session: &RenderSession<'_>,
+    registries: &Registries,
+    found: &[FoundImage],
+) -> Vec<DraftImage> {
+    let repositories: HashSet<&Repository> = found.iter().map(|image| &image.reference.repository).collect();
+    let listings = registry::list(registries, repositories.into_iter()).await;
+    let spec = session.spec();
+    let git_urls = spec.rendered().filter_map(|index| match spec.origin(index) {
+        Origin::Git { url, .. } => Some(url),
+        _ => None,
+    });
+    let git_urls: Vec<String> = git_urls.collect();
 
-        let mut entries = std::mem::take(&mut draft.entries);
-        let queried: Vec<QueriedImage> = entries.iter().map(|entry| entry.queried(&entries)).collect();
-        for (entry, image) in entries.iter_mut().zip(queried).filter(|(entry, _)| entry.obstacle.is_none()) {
-            entry.obstacle = draft.find_target(session, writable, entry, &image).await.err();
-        }
-        Self { entries, ..draft }
-    }
-
-    fn add(&mut self, image: &Reference, object: &str, source: Option<(usize, Tool)>) {
-        let (select, takes) = image.version.tag().map(selection::cautious).unwrap_or_default();
-        if self
-            .entries
-            .iter()
-            .any(|entry| entry.reference.repository == image.repository && entry.spec.select == select)
-        {
-            return;
-        }
-        let is_free = |alias: &str| self.entries.iter().all(|entry| entry.spec.alias != alias);
-        let alias = unique_name(image.repository.last_segment(), is_free);
-        let pin_digest = image.version.digest().is_some() && select.tag.is_none();
-        self.entries.push(DraftImage {
-            spec: ImageSpec {
-                alias,
-                repository: image.repository.to_string(),
-                select,
-                pin_digest,
-                ..ImageSpec::default()
-            },
-            found: format!("{} in {object}", image.version),
-            takes,
-            obstacle: image
-                .version
-                .tag()
-                .is_none()
-                .then(|| "it has only a digest, so no tag tells what to follow; set select".into()),
-            reference: image.clone(),
-            source,
-        });
-    }
-
-    /// Gives an entry its target, and tries a write there.
-    async fn find_target(
-        &mut self,
-        session: &mut RenderSession<'_>,
-        writable: Writable<'_>,
-        entry: &mut DraftImage,
-        image: &QueriedImage,
-    ) -> Result<(), String> {
-        let spec = session.spec();
-        let (source, tool) = entry.source.ok_or("no render shows where its version is set; set target")?;
-        let in_source = Target {
-            source: spec.has_several_sources().then_some(SourceRef::Index(source as i64)),
-            ..Target::default()
+    let mut entries: Vec<DraftImage> = Vec::new();
+    for image in found {
+        let Some(listing) = listings.get(&image.reference.repository) else { continue };
+        let kin = found.iter().filter(|other| other.reference.repository == image.reference.repository);
+        let entry =
+            DraftImage::new(image, listing, kin.filter_map(|it| it.reference.version.tag()), &git_urls);
+        let is_same = |other: &DraftImage| {
+            other.found.reference.repository == image.reference.repository
+                && (&other.spec.select, other.found.source) == (&entry.spec.select, image.source)
         };
-        if tool == Tool::Directory {
-            entry.spec.target = Some(in_source).filter(|target| target.source.is_some());
-            let is_written = matches!(self.git, Some((GitTarget::Manifest, _)));
-            let why = "it is in plain manifests; give it a policy of its own, with the git target Manifest";
-            return if is_written { Ok(()) } else { Err(why.into()) };
+        if !entries.iter().any(is_same) {
+            entries.push(entry);
         }
-        let with_digest = entry.spec.pin_digest || entry.spec.select.tag.is_some();
-        let search = TargetSearch { sources: vec![source], given: in_source, with_digest };
-        let target = entry
-            .spec
-            .target
-            .insert(render::search(session, image, &search).await.map_err(|error| error.to_string())?);
-        let is_in_git = matches!(spec.origin(source), Origin::Git { .. });
-        let mut to_git = |why: &'static str| {
-            self.git = self
-                .git
-                .or(Some((if is_in_git { GitTarget::OverrideFile } else { GitTarget::HelmValues }, why)))
-        };
-        match render::try_target(session, image, source, target, with_digest).await {
-            Ok(()) => {}
-            Err(NotProved::NoEffect(no_effect))
-                if is_in_git && matches!(no_effect.cause, NoEffectCause::OverrideFile { .. }) =>
-            {
-                to_git("an override file there replaces the Application's own settings");
-            }
-            Err(error) => return Err(format!("a trial write is refused: {}", ProofError::from(error))),
-        }
-        let slot = spec.slot(source, &image.repository, target);
-        match slot.and_then(|slot| writable.check_slot(&slot)) {
-            Err(_) if is_in_git || spec.has_several_sources() => {
-                to_git("its ApplicationSet would undo a patch of the Application")
-            }
-            kept => kept.map_err(|finding| finding.message)?,
-        }
-        Ok(())
+    }
+    entries
+}
+
+/// Names each entry after its repository and, where several share that, after what tells its target from theirs.
+pub fn give_aliases(entries: &mut [DraftImage]) {
+    let names: Vec<String> = entries.iter().map(|entry| entry.repository().last_segment().into()).collect();
+    let mut taken = HashSet::new();
+    for (entry, name) in entries.iter_mut().zip(&names) {
+        let helm = entry.spec.target.as_ref().and_then(|target| target.helm.as_ref());
+        let component =
+            helm.filter(|_| names.iter().filter(|other| *other == name).count() > 1).and_then(|helm| {
+                let words = helm.suffix.as_deref().or(helm.version_key())?.split(['.', '[']);
+                words
+                    .map(|word| word.trim_start_matches(['-', '_']))
+                    .find(|word| !word.to_lowercase().contains("image"))
+            });
+        let is_plain = |word: &&str| word.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
+        let component = component.filter(|word| is_plain(word) && !["", "tag", name].contains(word));
+        let wanted =
+            component.map_or(name.clone(), |component| format!("{name}-{}", component.to_lowercase()));
+        entry.spec.alias = unique_name(&wanted, |alias| taken.insert(alias.to_owned()));
     }
 }
 
 impl DraftImage {
-    fn queried(&self, all: &[DraftImage]) -> QueriedImage {
-        let others = all.iter().filter(|other| {
-            other.reference.repository == self.reference.repository && other.spec.alias != self.spec.alias
-        });
-        let selections = [self].into_iter().chain(others).map(|entry| entry.spec.select.clone()).collect();
-        QueriedImage { repository: self.reference.repository.clone(), selections, is_in_pods: false }
+    /// `kin` are the tags that the Application has of this repository.
+    fn new<'a>(
+        image: &FoundImage,
+        listing: &Listing,
+        kin: impl Iterator<Item = &'a Tag>,
+        git_urls: &[String],
+    ) -> Self {
+        let Reference { repository, version } = &image.reference;
+        let Selection { mut select, takes } =
+            version.tag().map(|tag| selection::propose(tag, &listing.tags)).unwrap_or_default();
+        if let Some(tag) = version.tag() {
+            selection::set_apart(&mut select, tag, kin);
+        }
+        let is_moving = select.strategy == Strategy::Digest;
+        let obstacle = match version.tag() {
+            None => Some("it has only a digest, so no tag tells what to follow; set select".into()),
+            Some(tag) if is_moving && listing.is_third_partys(repository, git_urls) => Some(format!(
+                "a third party moves the tag {tag}, so following it would roll out whatever they push; give the source an exact version, or take this in if you mean that"
+            )),
+            Some(_) if image.source.is_none() => {
+                Some("no render shows where its version is set; set target".into())
+            }
+            Some(_) => None,
+        };
+        let pin_digest = version.digest().is_some() && !is_moving;
+        let spec =
+            ImageSpec { repository: repository.to_string(), select, pin_digest, ..ImageSpec::default() };
+        let takes =
+            if listing.needs_login { format!("{takes}. Its registry asks for a login") } else { takes };
+        Self { spec, found: image.clone(), takes, obstacle }
+    }
+
+    pub fn repository(&self) -> &Repository {
+        &self.found.reference.repository
+    }
+
+    pub fn writes_digest(&self) -> bool {
+        self.spec.pin_digest || self.spec.select.tag.is_some()
+    }
+
+    /// `all` may have this entry too.
+    pub fn queried(&self, all: &[DraftImage]) -> QueriedImage {
+        let others =
+            all.iter().filter(|other| other.repository() == self.repository() && other.spec != self.spec);
+        let selections = [self].into_iter().chain(others).map(|entry| entry.spec.selection()).collect();
+        QueriedImage { repository: self.repository().clone(), selections, is_in_pods: false }
     }
 }

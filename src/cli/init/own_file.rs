@@ -1,6 +1,5 @@
 //! Picks a file in git that no other Application reads.
 
-use super::draft::PolicyDraft;
 use crate::api::GitTarget;
 use crate::argocd::Application;
 use crate::argocd::readers::ApplicationName;
@@ -14,14 +13,13 @@ pub struct GitPath {
 
 /// `all` are the Applications that could be listed. A shared file is not named, since naming one lets a write reach
 /// Applications that have no policy.
-pub fn pick(app: &Application, draft: &PolicyDraft, all: &[Application]) -> GitPath {
-    let mut sources: Vec<usize> = draft.entries.iter().filter_map(|entry| Some(entry.source?.0)).collect();
+pub fn pick(app: &Application, target: GitTarget, mut sources: Vec<usize>, all: &[Application]) -> GitPath {
     sources.sort_unstable();
     sources.dedup();
     // The strongest value file comes first. An override file is the Application's own.
-    let choices = match (draft.git, &sources[..]) {
-        (Some((GitTarget::Manifest, _)), _) => vec!["."],
-        (Some((GitTarget::HelmValues, _)), [source]) => app.value_files(*source).into_iter().rev().collect(),
+    let choices = match (target, &sources[..]) {
+        (GitTarget::Manifest, _) => vec!["."],
+        (GitTarget::HelmValues, [source]) => app.value_files(*source).into_iter().rev().collect(),
         _ => Vec::new(),
     };
     let mut shared_with = None;

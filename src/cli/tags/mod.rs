@@ -9,9 +9,9 @@ use std::sync::Arc;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use super::output::Output;
-use crate::api::{Select, Strategy};
+use crate::api::{Limit, Select, Strategy};
 use crate::config::{Config, CredentialSource};
-use crate::image::{Repository, Selector};
+use crate::image::{Repository, Selector, Tag};
 use crate::plan::scan::ScanOrigin;
 use crate::registry::{Catalog, CredentialContext, PreviousWinner, Registries, RegistryError};
 use report::Report;
@@ -24,6 +24,8 @@ const STRATEGIES: [(&str, Strategy); 5] = [
     ("Digest", Strategy::Digest),
 ];
 
+const LIMITS: [(&str, Limit); 2] = [("Patch", Limit::Patch), ("Minor", Limit::Minor)];
+
 #[derive(clap::Args)]
 #[command(after_help = "The flags of the selection are the fields of a policy's select. The exit code is 0 \
                         if a tag wins, 1 if none does or the registry cannot be read, and 2 for a wrong flag.")]
@@ -33,12 +35,20 @@ pub struct Arguments {
     repository: Repository,
 
     /// How to rank tags.
-    #[arg(long, env = "LANDFALL_STRATEGY", default_value = "Semver", ignore_case = true, value_parser = strategy())]
+    #[arg(long, env = "LANDFALL_STRATEGY", default_value = "Semver", ignore_case = true, value_parser = one_of(&STRATEGIES))]
     strategy: Strategy,
 
     /// For Semver: the versions to take, such as 1.x or ">=1.2 <2".
     #[arg(long, env = "LANDFALL_RANGE")]
     range: Option<String>,
+
+    /// For Semver: how far to go from --current.
+    #[arg(long, env = "LANDFALL_LIMIT", ignore_case = true, value_parser = one_of(&LIMITS), requires = "current")]
+    limit: Option<Limit>,
+
+    /// The version that --limit starts from.
+    #[arg(long, env = "LANDFALL_CURRENT", value_name = "TAG", requires = "limit")]
+    current: Option<Tag>,
 
     /// For Digest: the tag to follow.
     #[arg(long, env = "LANDFALL_TAG")]
@@ -78,21 +88,23 @@ pub struct Arguments {
     output: Output,
 }
 
-fn strategy() -> impl TypedValueParser<Value = Strategy> {
-    PossibleValuesParser::new(STRATEGIES.map(|(name, _)| name)).map(|given| {
-        let named = STRATEGIES.into_iter().find(|(name, _)| name.eq_ignore_ascii_case(&given));
-        named.map(|(_, strategy)| strategy).unwrap_or_default()
+fn one_of<T: Copy + Send + Sync>(all: &'static [(&'static str, T)]) -> impl TypedValueParser<Value = T> {
+    PossibleValuesParser::new(all.iter().map(|(name, _)| name)).try_map(|given| {
+        let named = all.iter().find(|(name, _)| name.eq_ignore_ascii_case(&given));
+        named.map(|(_, value)| *value).ok_or("it is none of the possible values")
     })
 }
 
 #[tokio::main]
 pub async fn execute(arguments: Arguments) -> anyhow::Result<()> {
-    let Arguments { repository, strategy, range, tag, include, exclude, platforms, .. } = arguments;
-    let select = Select { strategy, range, tag, include, exclude, platforms, ..Select::default() };
-    let selector = Arc::new(
-        Selector::new(&select)
-            .unwrap_or_else(|error| super::refuse_flag(&error.to_string().replace("select.", "--"))),
-    );
+    let Arguments { repository, strategy, range, limit, tag, include, exclude, platforms, .. } = arguments;
+    let select = Select { strategy, range, limit, tag, include, exclude, platforms, ..Select::default() };
+    let selector = Selector::new(&select)
+        .unwrap_or_else(|error| super::refuse_flag(&error.to_string().replace("select.", "--")));
+    let selector = Arc::new(selector.limited_from(arguments.current.as_ref()));
+    if let Some(current) = arguments.current.filter(|_| selector.line().is_none()) {
+        super::refuse_flag(&format!("--current {current} is no version to Semver; give one such as 1.4.2"));
+    }
     let config = arguments.config.as_deref().map(Config::load).transpose()?.unwrap_or_default();
     let credential_context = credential_context(&config, arguments.argocd_namespace).await;
     let client = Registries::new(config, credential_context)?
@@ -116,12 +128,5 @@ async fn credential_context(config: &Config, namespace: String) -> CredentialCon
     let mut credentials = config.registries.iter().flat_map(|registry| &registry.credentials);
     let needs_cluster = credentials.any(|entry| matches!(entry.source, CredentialSource::Secret { .. }));
     let kube = if needs_cluster { kube::Client::try_default().await.ok() } else { None };
-    let given = std::env::var_os("DOCKER_CONFIG").filter(|folder| !folder.is_empty()).map(PathBuf::from);
-    let folder = given.or_else(|| Some(std::env::home_dir()?.join(".docker")));
-    CredentialContext {
-        kube,
-        namespace,
-        docker_config: folder.map(|folder| folder.join("config.json")),
-        ..CredentialContext::of_process()
-    }
+    CredentialContext { kube, namespace, ..super::docker::own_logins() }
 }

@@ -153,7 +153,11 @@ impl Awaited {
         spec: &ImageSpec,
         image: &ImageStatus,
     ) -> Option<Judged> {
-        let (awaited, selector) = (self.version.as_ref()?, Selector::new(&spec.select).ok()?);
+        let awaited = self.version.as_ref()?;
+        let found = image.discovered.as_ref().map(|found| &found.target);
+        let desired: Option<Version> = image.desired.as_ref().and_then(|desired| desired.parse().ok());
+        let selector = Selector::new(&spec.select.for_target(found.or(spec.target.as_ref()))).ok()?;
+        let selector = selector.limited_from(desired.as_ref().and_then(Version::tag));
         // With a part of the spec missing, this command cannot tell what the policy chooses.
         if policy.unreadable_field().is_some()
             || self.is(image, image.desired.as_ref())
@@ -168,12 +172,14 @@ impl Awaited {
             });
         }
         if let Some(Err(rejection)) = awaited.tag().map(|tag| selector.screen(tag)) {
-            return Some((WaitOutcome::Failed, None, format!("the policy never chooses it: {rejection}")));
+            let limit = selector.line().map(|line| format!(" (select.limit keeps to {line})"));
+            let message = format!("the policy never chooses it{}: {rejection}", limit.unwrap_or_default());
+            return Some((WaitOutcome::Failed, None, message));
         }
         // Where guards choose, a version below the latest may yet have its turn.
         let may_wait = spec.select.min_age.is_some() || spec.group.is_some();
         let latest = if may_wait { image.desired.as_ref()? } else { image.latest.as_ref()? };
-        let rank = |version: &Version| selector.precedence(version.tag()?, None);
+        let rank = |version: &Version| selector.precedence_of(version);
         let is_outranked = latest
             .parse()
             .ok()

@@ -1,6 +1,6 @@
 //! The cache of Applications and what bears on them, trimmed, with the indexes that ownership needs.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::hash::Hash;
 use std::sync::Arc;
 
@@ -9,6 +9,7 @@ use super::readers::ReaderIndex;
 use crate::argocd::image_updater::ImageUpdater;
 use crate::argocd::ownership::Relatives;
 use crate::argocd::readers::Reader;
+use crate::argocd::settings::ArgoCdSettings;
 use crate::argocd::{Application, ApplicationSet, Project, instance_name};
 
 /// What Argo CD marks a resource with where it tracks by label.
@@ -21,6 +22,9 @@ pub struct Applications {
     /// Those in Argo CD's namespace.
     pub(super) projects: HashMap<Name, Arc<Project>>,
     pub(super) updaters: HashMap<Name, Arc<ImageUpdater>>,
+    /// What each of Argo CD's own objects says, by its rank and its name.
+    pub(super) settings_parts: BTreeMap<(usize, Name), ArgoCdSettings>,
+    settings: ArgoCdSettings,
     /// From an instance name to the Applications whose tracking id has it.
     tracked: HashMap<String, BTreeSet<Name>>,
     /// From an Application to those whose resources list it.
@@ -36,6 +40,8 @@ impl Applications {
             sets: HashMap::new(),
             projects: HashMap::new(),
             updaters: HashMap::new(),
+            settings_parts: BTreeMap::new(),
+            settings: ArgoCdSettings::default(),
             tracked: HashMap::new(),
             listed_by: HashMap::new(),
             readers: ReaderIndex::default(),
@@ -84,7 +90,10 @@ impl Applications {
     }
 
     fn project_of(&self, app: &Application) -> Option<Arc<Project>> {
-        self.projects.get(&Name::new(&self.argocd_namespace, &app.project)).cloned()
+        let named = |name: &str| self.projects.get(&Name::new(&self.argocd_namespace, name));
+        let own = named(&app.project)?;
+        let global = self.settings.global_projects(&own.name, &own.labels).filter_map(named);
+        Some(global.fold(own.clone(), |project, global| project.inheriting(global).into()))
     }
 
     pub fn relatives(&self, app: &Application) -> Relatives {
@@ -100,7 +109,7 @@ impl Applications {
             tracked: self.tracked_by(app).map(|child| child.name.to_string()).collect(),
             parent: app.tracked_by.clone().or_else(|| lister.map(|parent| parent.name.to_string())),
             listed_by: lister.map(|parent| Arc::new(Application::clone(parent))),
-            application_set: set.cloned(),
+            application_set: set.map(|set| set.under(&self.settings)),
             project: self.project_of(app),
             parents_project: lister.and_then(|parent| self.project_of(parent)),
             readers: Vec::new(),
@@ -146,11 +155,23 @@ impl Applications {
     /// Stores or removes an AppProject. Returns its Applications and their children if it has changed.
     pub fn put_project(&mut self, name: Name, new: Option<Project>) -> Vec<Name> {
         if replace(&mut self.projects, &name, new) {
-            let is_in_it = |app: &Application| *app.project == *name.name;
+            let is_global = self.settings.is_global_project(&name.name);
+            let is_in_it = |app: &Application| is_global || *app.project == *name.name;
             self.those(|app| is_in_it(app) || self.lister(app).is_some_and(|parent| is_in_it(parent)))
         } else {
             Vec::new()
         }
+    }
+
+    /// Stores or removes what one of Argo CD's own objects says. Returns all Applications if that changes anything.
+    pub fn put_settings(&mut self, part: (usize, Name), new: Option<ArgoCdSettings>) -> Vec<Name> {
+        match new {
+            Some(new) => self.settings_parts.insert(part, new),
+            None => self.settings_parts.remove(&part),
+        };
+        let settings = self.settings_parts.values().fold(ArgoCdSettings::default(), ArgoCdSettings::overlaid);
+        let has_changed = std::mem::replace(&mut self.settings, settings) != self.settings;
+        self.those(|_| has_changed)
     }
 
     /// Stores or removes an ImageUpdater. Returns the Applications of its namespace if it has changed.
@@ -182,6 +203,15 @@ impl Applications {
         }
         relatives
     }
+}
+
+/// What `all` say about one of them, for a command that has no cache.
+pub fn relatives_among(app: &Application, all: &[Application], argocd_namespace: &str) -> Relatives {
+    let mut cache = Applications::new(argocd_namespace);
+    for other in all {
+        cache.put(Name::new(&other.namespace, &other.name), Some(other.clone()));
+    }
+    cache.relatives(app)
 }
 
 fn link<K: Eq + Hash>(index: &mut HashMap<K, BTreeSet<Name>>, key: K, name: &Name, is_present: bool) {
@@ -252,6 +282,31 @@ mod tests {
                 relatives(&cache, "web").listed_by.as_ref().map(|parent| parent.name.as_str()),
                 expected
             );
+        }
+    }
+
+    #[test]
+    fn case_93_a_project_has_the_sync_windows_of_its_global_projects() {
+        let mut cache = cache(&[("web", json!({}))]);
+        let always =
+            json!({ "kind": "deny", "schedule": "* * * * *", "duration": "24h", "applications": ["*"] });
+        for (name, windows) in [("default", json!([])), ("all", json!([always]))] {
+            let project = json!({ "metadata": { "name": name, "labels": { "tier": "team" } }, "spec": { "syncWindows": windows } });
+            cache.put_project(Name::new("argocd", name), Some(Project::from_json(&project)));
+        }
+        let web = Name::new("argocd", "web");
+        for (tier, is_open) in [("other", true), ("team", false)] {
+            let globals = format!("[{{projectName: all, labelSelector: {{matchLabels: {{tier: {tier}}}}}}}]");
+            let settings = ArgoCdSettings::of_config_map(&json!({ "globalProjects": globals }));
+            assert_eq!(
+                cache.put_settings((0, Name::new("argocd", "argocd-cm")), Some(settings)),
+                std::slice::from_ref(&web)
+            );
+            let gate = relatives(&cache, "web")
+                .project
+                .unwrap()
+                .gate(&cache.get(&web).unwrap(), "2026-01-01T00:00:00Z".parse().unwrap());
+            assert_eq!(gate.unwrap().is_open(), is_open);
         }
     }
 

@@ -6,6 +6,7 @@ use std::fmt::Debug;
 use kube::Resource;
 use kube::api::{ApiResource, DynamicObject, GroupVersionKind, ObjectMeta};
 use kube::core::DynamicResourceScope;
+use kube::runtime::watcher;
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
@@ -40,6 +41,10 @@ pub trait Kind: Clone + Debug + Send + 'static {
 
     fn resource() -> ApiResource {
         argo_resource(Self::NAME)
+    }
+    /// Which of a namespace's objects are watched.
+    fn narrow(all: watcher::Config) -> watcher::Config {
+        all
     }
     fn trim(object: &Value) -> Self;
     fn names(cache: &Objects) -> Vec<Name>;

@@ -1,6 +1,7 @@
 //! The cluster as it was last seen. It tells the leader which policies each change concerns.
 
 mod applications;
+mod argocd_settings;
 #[cfg(test)]
 mod feed;
 mod file_claims;
@@ -12,6 +13,7 @@ mod sets;
 mod store;
 mod watches;
 
+pub use applications::relatives_among;
 pub use kinds::{argo_resource, image_updater_resource, to_json};
 pub use name::Name;
 pub use store::Cache;

@@ -10,6 +10,7 @@ use kube::runtime::watcher::{self, Event};
 use tokio::sync::watch;
 use tokio::task::JoinSet;
 
+use super::argocd_settings::{MAIN_CONFIG_MAP, PARAMETERS_CONFIG_MAP, SET_CONTROLLER, SettingsPart};
 use super::kinds::{Kind, Parsed, Trimmed};
 use super::policies::PackedPolicy;
 use super::{Cache, Name};
@@ -44,7 +45,13 @@ pub fn watch_all(
         cache: cache.clone(),
         namespace: namespace.cloned(),
     };
-    let projects = within(Some(&settings.argocd_namespace)).spawn::<Project>(tasks, Vec::new());
+    let in_argocd = || within(Some(&settings.argocd_namespace));
+    let installation = [
+        in_argocd().spawn::<Project>(tasks, Vec::new()),
+        in_argocd().spawn::<SettingsPart<MAIN_CONFIG_MAP>>(tasks, Vec::new()),
+        in_argocd().spawn::<SettingsPart<PARAMETERS_CONFIG_MAP>>(tasks, Vec::new()),
+        in_argocd().spawn::<SettingsPart<SET_CONTROLLER>>(tasks, Vec::new()),
+    ];
     let mut namespaces: Vec<Option<&String>> = settings.watch_namespaces.iter().map(Some).collect();
     namespaces.extend(namespaces.is_empty().then_some(None));
     let policies = namespaces.into_iter().map(|namespace| {
@@ -53,7 +60,7 @@ pub fn watch_all(
         let updaters = within(namespace).spawn::<ImageUpdater>(tasks, Vec::new());
         let policies = within(namespace).spawn::<Parsed<(PackedPolicy, Labels)>>(
             tasks,
-            vec![applications, sets, updaters, projects.clone()],
+            [applications, sets, updaters].into_iter().chain(installation.clone()).collect(),
         );
         // A set that saw no Application would remove its policies.
         within(namespace).spawn::<Parsed<ImageUpdatePolicySet>>(tasks, vec![policies.clone()]);
@@ -109,7 +116,7 @@ impl Watch {
         };
         let mut events = std::pin::pin!(events(
             api,
-            watcher::Config::default().page_size(PAGE_SIZE),
+            T::narrow(watcher::Config::default().page_size(PAGE_SIZE)),
             T::NAME,
             T::IMPORTANCE
         ));

@@ -9,7 +9,7 @@ use super::login::{LoginSource, RepoLogin};
 use super::objects::ObjectPath;
 use super::resolver::RepoCredentials;
 use super::secret_data::SecretData;
-use crate::argocd::RepoUrl;
+use crate::argocd::{RepoUrl, settings};
 use crate::git::error::GitError;
 use crate::registry::PackageAccess;
 
@@ -85,6 +85,12 @@ impl RepoCredentials {
     pub async fn argocd_settings(&self) -> Result<Value, GitError> {
         let map = self.read("argocd-cm", ObjectPath::config_map(&self.argocd_namespace, "argocd-cm")).await;
         Ok(empty_if_forbidden(map)?.get("data").cloned().unwrap_or_default())
+    }
+
+    /// The list of Argo CD's repo servers. It is empty without the right to read it.
+    pub async fn repo_servers(&self) -> Result<Arc<Value>, GitError> {
+        let deployments = ObjectPath::deployments(&self.argocd_namespace, settings::REPO_SERVER);
+        empty_if_forbidden(self.read("Argo CD's repo server", deployments).await)
     }
 
     /// The Secret of Argo CD's that this Application may use for the URL.

@@ -40,6 +40,10 @@ impl ObjectPath {
         Self(format!("/api/v1/namespaces/{namespace}/secrets?labelSelector={selector}"))
     }
 
+    pub fn deployments(namespace: &str, selector: &str) -> Self {
+        Self(format!("/apis/apps/v1/namespaces/{namespace}/deployments?labelSelector={selector}"))
+    }
+
     fn named(group: &str, namespace: &str, resource: &str, name: &str) -> Self {
         let name: String = url::form_urlencoded::byte_serialize(name.as_bytes()).collect();
         Self(format!("/{group}/namespaces/{namespace}/{resource}/{name}"))

@@ -3,17 +3,19 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::argocd::{self, Purpose};
 use super::login::{self, LoginSource, RepoLogin};
 use super::objects::{ObjectPath, ObjectReader};
 use super::scope::LoginScope;
 use super::secret_data::SecretData;
-use crate::argocd::RepoUrl;
 use crate::argocd::repo_url::Scheme;
+use crate::argocd::settings::ArgoCdSettings;
+use crate::argocd::{Project, RepoUrl};
 use crate::git::error::GitError;
 use crate::image::Digest;
+use crate::json::list;
 use crate::net::cluster::KubeReadError;
 use crate::plan::git::{Access, Remote};
 use crate::plan::scan::SecretRef;
@@ -106,8 +108,22 @@ impl RepoCredentials {
             .await
     }
 
+    /// With the `sourceRepos` that it inherits from global projects.
     pub(super) async fn project(&self, name: &str) -> Result<Arc<Value>, GitError> {
-        self.read(&format!("AppProject {name}"), ObjectPath::project(&self.argocd_namespace, name)).await
+        let read = async |name: &str| {
+            self.read(&format!("AppProject {name}"), ObjectPath::project(&self.argocd_namespace, name)).await
+        };
+        let mut project = read(name).await?;
+        let settings = ArgoCdSettings::of_config_map(&self.argocd_settings().await?);
+        let labels = Project::from_json(&project).labels;
+        let globals: Vec<&str> =
+            settings.global_projects(name, &labels).filter(|_| !project.is_null()).collect();
+        for global in globals {
+            let global = read(global).await?;
+            let sources = [&project, &global].map(|project| list(project, "/spec/sourceRepos")).concat();
+            json_patch::merge(Arc::make_mut(&mut project), &json!({ "spec": { "sourceRepos": sources } }));
+        }
+        Ok(project)
     }
 
     /// Makes the login, or reuses an equal one. It also trusts the host keys and authorities in Argo CD's

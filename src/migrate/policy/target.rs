@@ -107,8 +107,15 @@ pub fn translate(old: &Image, source: &WrittenSource<'_>, notes: &mut Notes) -> 
         notes.dropped("its keys for the name and the tag, since that of the whole reference overruled them");
     }
 
+    // The old tool wrote each image to one source, whichever had it. No render can tell for a plugin.
+    let tied = source.index.filter(|_| used == Some(SourceType::Plugin));
+    if let Some(index) = source.index.filter(|_| tied.is_none()) {
+        notes.differs(format!(
+            "the old tool wrote it to source {index}, and landfall finds the source that has it; if several do, or none can be rendered, set target.source"
+        ));
+    }
     let mut target = Target {
-        source: source.index.and_then(|index| index.try_into().ok()).map(SourceRef::Index),
+        source: tied.and_then(|index| index.try_into().ok()).map(SourceRef::Index),
         ..Target::default()
     };
     match used {

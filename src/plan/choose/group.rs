@@ -52,7 +52,8 @@ impl<'a> GroupMember<'a> {
     pub fn counterpart(self, other: GroupMember<'_>, tag: &Tag) -> Option<&'a Tag> {
         let (ranking, selector) = (self.ranking(), &self.observed.image.selector);
         let Some(key) = other.observed.image.selector.key(tag, None) else {
-            return ranking.iter().find(|own| *own == tag);
+            let same = selector.respelled(&other.observed.image.selector, tag);
+            return ranking.iter().find(|own| **own == same);
         };
         let rest =
             ranking.get(ranking.partition_point(|own| selector.key(own, None).as_ref() > Some(&key))..)?;
@@ -65,6 +66,15 @@ impl<'a> GroupMember<'a> {
 pub fn common<'a>(members: &[GroupMember<'a>]) -> impl Iterator<Item = Vec<&'a Tag>> {
     members.split_first().into_iter().flat_map(|(first, others)| {
         first.ranking().iter().filter_map(move |tag| {
+            // Of `v1.2.0` and `1.2.0`, it takes the one that the others have, since they may share a key.
+            let rank = |tag: &Tag| first.observed.image.selector.precedence(tag, None);
+            let theirs = others
+                .iter()
+                .filter_map(|other| other.counterpart(*first, tag))
+                .find(|theirs| *theirs != tag);
+            let tag = theirs
+                .filter(|theirs| rank(theirs) == rank(tag) && first.ranking().contains(theirs))
+                .unwrap_or(tag);
             std::iter::once(Some(tag))
                 .chain(others.iter().map(|other| other.counterpart(*first, tag)))
                 .collect()

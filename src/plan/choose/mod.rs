@@ -5,6 +5,7 @@ mod age;
 mod choice;
 mod chosen;
 mod group;
+mod limit;
 mod pin;
 mod ranking;
 mod rollback;
@@ -36,6 +37,13 @@ pub fn choose(
     is_whole_group: bool,
     retry: Retry,
 ) -> Vec<Chosen> {
+    let objections: Vec<_> = images.iter().map(|observed| limit::objection(observed)).collect();
+    if objections.iter().any(Option::is_some) {
+        return objections
+            .into_iter()
+            .map(|it| it.unwrap_or(ChoiceOutcome::Undecided(None)).into())
+            .collect();
+    }
     match GroupMember::all(images).filter(|_| is_whole_group) {
         Some(members) => pin::choose(&members).unwrap_or_else(|| ranking::choose(members, retry)),
         None => images.iter().map(|observed| wait(observed, absent)).collect(),

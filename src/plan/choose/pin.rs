@@ -17,7 +17,8 @@ pub fn choose(members: &[GroupMember<'_>]) -> Option<Vec<Chosen>> {
 /// `owner` is the member whose pin, `tag`, holds the group.
 fn follow(member: GroupMember<'_>, owner: GroupMember<'_>, tag: &Tag) -> Chosen {
     let (image, alias) = (member.observed.image, owner.observed.image.alias);
-    let own_tag = member.counterpart(owner, tag).filter(|_| image.alias != alias).unwrap_or(tag);
+    let same = image.selector.respelled(&owner.observed.image.selector, tag);
+    let own_tag = member.counterpart(owner, tag).filter(|_| image.alias != alias).unwrap_or(&same);
     let pin = image.pin.clone().unwrap_or_else(|| Version::tagged(own_tag.clone(), None));
     let Some(pinned_tag) = pin.tag().filter(|pinned| [tag, own_tag].contains(pinned)) else {
         let message =

@@ -105,6 +105,7 @@ fn pushes_for(context: Context<'_>, settings: &GitWriteBack, branch: &BranchPlan
             style: commit_style::style(context, settings, file.parent, file.source, file.head().is_some()),
             replaces: branch.file.head_state().filter(|_| afresh).map(|head| head.tip.clone()),
             is_upkeep: image.due.is_none(),
+            follows_anchors: file.state.inspection.slot.is_anchored,
             affected: image
                 .plan
                 .decision

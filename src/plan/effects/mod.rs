@@ -89,7 +89,7 @@ fn scan(plan: &ImagePlan<'_>) -> Option<ScanRequest> {
         details: decision.chosen.details.iter().chain(decision.observed.unresolved()).cloned().collect(),
         signature: decision.gated.signature.clone(),
     });
-    Some(plan.image.ok()?.scan_request(current, details.unwrap_or_default()))
+    plan.image.ok()?.scan_request(current, details.unwrap_or_default())
 }
 
 fn render_queries(plan: &ImagePlan<'_>, report: &ImageReport) -> Vec<RenderQuery> {

@@ -141,6 +141,10 @@ pub fn cannot_compare(Candidate { observed, .. }: Candidate<'_>) -> Option<Verdi
     Some(at_gate(rollout::cannot_compare(app, error)))
 }
 
+pub fn misfit(Candidate { observed, choice, .. }: Candidate<'_>) -> Option<Verdict> {
+    observed.destination.slot.check_fit(&choice.version).err().map(at_gate)
+}
+
 pub fn obstacle(Candidate { observed, .. }: Candidate<'_>) -> Option<Verdict> {
     match observed.destination.obstacle()? {
         Obstacle::Certain(finding) => Some(at_gate(finding)),

@@ -21,8 +21,14 @@ type Check = fn(Candidate<'_>) -> Option<Verdict>;
 /// The first check that objects decides for its image.
 const IS_WANTED: &[Check] =
     &[checks::is_asked_for, checks::was_undone, checks::awaits_render, checks::downgrade, checks::overruled];
-const IS_POSSIBLE: &[Check] =
-    &[checks::signature, checks::cannot_compare, checks::obstacle, checks::unsigned, checks::is_proposed];
+const IS_POSSIBLE: &[Check] = &[
+    checks::signature,
+    checks::cannot_compare,
+    checks::misfit,
+    checks::obstacle,
+    checks::unsigned,
+    checks::is_proposed,
+];
 // The proof comes here, so that a dry run is proved, and a write is ready when its window opens.
 const IS_DUE: &[Check] =
     &[checks::dry_run, checks::window, checks::soak, checks::other_rollout, checks::earlier_push];

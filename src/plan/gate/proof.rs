@@ -8,7 +8,7 @@ use crate::plan::ledger::{Ledger, Proof};
 use crate::plan::locate::Obstacle;
 use crate::plan::locate::discovery::source_identity;
 use crate::plan::observe::Observed;
-use crate::plan::proof::{ProofError, RenderPurpose, RenderQuery, TrialOutcome, TrialWrite};
+use crate::plan::proof::{GUESSED, ProofError, RenderPurpose, RenderQuery, TrialOutcome, TrialWrite};
 use crate::plan::render_queries;
 
 /// The result of proving a write: allowed, allowed with a warning, or stopped.
@@ -43,6 +43,9 @@ pub fn prove(candidate: Candidate<'_>) -> ProofOutcome {
         Input::Awaited => Input::Awaited,
         Input::Failed(error) => Input::Failed(error),
     };
+    // Of a change to an anchor, the render says best what it would harm.
+    let is_refused = matches!(answer, Input::Failed(ProofError::Refused(_)));
+    let risk = risk.filter(|_| !(is_refused && destination.slot.is_anchored));
     let record = |refused: Option<&Finding>| ProofRecord {
         source: Some(source_identity(destination.app(), destination.slot.index())),
         refusal: refused.map(|finding| Refusal {
@@ -63,7 +66,8 @@ pub fn prove(candidate: Candidate<'_>) -> ProofOutcome {
     let unjudged = |why: &str| refused_before(candidate).map_or_else(|| unproven(candidate, why), Err);
     let result = match (answer, risk, under_way(candidate)) {
         (
-            Input::Failed(_) | Input::Ready(TrialOutcome::Unnamed | TrialOutcome::NoBaseline(_)),
+            Input::Failed(_)
+            | Input::Ready(TrialOutcome::Unnamed | TrialOutcome::NoBaseline(_) | TrialOutcome::Guessed),
             Some(risk),
             _,
         ) => Err(risk),
@@ -74,6 +78,7 @@ pub fn prove(candidate: Candidate<'_>) -> ProofOutcome {
         (Input::Ready(TrialOutcome::NoBaseline(_)), _, None) => {
             unjudged("the source does not render without it, so there is nothing to compare")
         }
+        (Input::Ready(TrialOutcome::Guessed), _, None) => unproven(candidate, GUESSED),
         (Input::Ready(TrialOutcome::Proved(uses)), _, Some(Proof::Unproven(_))) => Ok(Proof::Proved(uses)),
         (Input::Ready(TrialOutcome::Proved(uses)), _, None) => {
             knows_current_version(candidate).map(|()| Proof::Proved(uses))

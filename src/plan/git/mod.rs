@@ -132,6 +132,8 @@ pub struct Change {
     pub(crate) replaces: Option<String>,
     /// Whether it only tidies the head branch, and is no write of its own.
     pub(crate) is_upkeep: bool,
+    /// Whether it may change a value that a YAML anchor shares, since a render has shown what that does.
+    pub(crate) follows_anchors: bool,
     /// The other Applications that it may change. If there are more by the time of the push, nothing is written.
     pub(crate) affected: Vec<ApplicationName>,
     pub(crate) rollback: Option<RollbackCause>,

@@ -178,8 +178,9 @@ pub fn check_group(group: &str, writes: &[GroupWrite<'_>]) -> Result<(), Finding
             );
             return Some(Finding::new(Reason::InvalidSpec, message));
         }
+        let value = |write: &GroupWrite<'_>| write.destination.slot.tag_value(write.version);
         let what =
-            own.destination.slot.overlap(&other.destination.slot).filter(|_| own.version != other.version)?;
+            own.destination.slot.overlap(&other.destination.slot).filter(|_| value(own) != value(other))?;
         let message = format!(
             "{alias} needs {} and {other_alias} needs {} in the one {what}; give each its own target",
             own.version, other.version

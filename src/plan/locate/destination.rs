@@ -42,7 +42,7 @@ pub enum Drift {
 /// Why a write could not work, or would cost the user a setting.
 pub enum Obstacle {
     Certain(Finding),
-    /// A render can show that the setting is not missed.
+    /// A render can show that the setting is not missed, or that nothing else suffers from a change to an anchor.
     UnlessProved(Finding),
 }
 
@@ -173,6 +173,10 @@ impl<'a> Destination<'a> {
 
     pub fn obstacle(&self) -> Option<Obstacle> {
         match self.file() {
+            Some(file) if self.slot.is_anchored => {
+                let anchor = file.state.obstacle.clone().map(Obstacle::UnlessProved);
+                self.overlooked(file).map(Obstacle::Certain).or(anchor)
+            }
             // A file's edit is refused before there is one to render.
             Some(file) => {
                 file.state.obstacle.clone().or_else(|| self.overlooked(file)).map(Obstacle::Certain)

@@ -8,7 +8,7 @@ use serde_json::json;
 use crate::api::{Discovered, Finding, GitTarget, ImageSpec, ImageUpdatePolicy, Reason, Refusal, Step};
 use crate::argocd::Application;
 use crate::argocd::recipe::RenderSpec;
-use crate::image::Digest;
+use crate::image::{Digest, Repository, Tag};
 use crate::json::{at, text};
 use crate::plan::cause::Cause;
 use crate::plan::facts::Facts;
@@ -25,6 +25,11 @@ pub struct Discovery {
     pub search: Option<Input<(), ProofError>>,
     /// It is also asked when the target that was found stops working.
     pub query: Option<RenderQuery>,
+    /// Whether the policy gives a whole target, so that a search can only tell what the chart adds to its keys. If
+    /// that search fails, the target stands as it is.
+    is_refinement: bool,
+    /// Whether the image has never had a destination.
+    is_new: bool,
     /// Identifies all that a refusal of this image rests on, but for the sources' files: see [`Refusal::basis`].
     pub refusal_basis: String,
 }
@@ -39,7 +44,9 @@ pub fn discover(
 ) -> Discovery {
     let found = ledger.discovered.clone().filter(|_| render_queries::is_enabled(facts));
     let refusal_basis = app.map(|app| refusal_basis(facts.policy, app, spec)).unwrap_or_default();
-    let unasked = Discovery { found: None, search: None, query: None, refusal_basis };
+    let is_new = ledger.target.is_none();
+    let unasked =
+        Discovery { found: None, search: None, query: None, is_refinement: false, is_new, refusal_basis };
     // Argo CD reports no source's type while it cannot compare.
     let Some(app) = app.filter(|app| !facts.policy.spec.suspend && app.comparison_error().is_none()) else {
         return Discovery {
@@ -47,15 +54,21 @@ pub fn discover(
             ..unasked
         };
     };
-    let Some((query, basis)) = query(facts, app, spec, stored.retry) else { return unasked };
+    let Some((sources, is_refinement)) = sources(facts, app, spec, ledger) else { return unasked };
+    let Some((query, basis)) = query(facts, app, spec, sources, stored.retry) else { return unasked };
 
     let holds = found.as_ref().is_some_and(|found| found.basis == basis);
+    if is_refinement && !holds && !needs_refinement(app, spec, ledger) {
+        return unasked;
+    }
+    let found = found.filter(|_| holds || !is_refinement);
     let (found, search) = match render_queries::answer(facts, &query) {
         Input::Ready(RenderResult::Target(target)) => {
             (Some(Discovered { target: *target.clone(), basis }), Some(Input::Ready(())))
         }
         _ if holds => (found, None),
         Input::Ready(_) | Input::Awaited => (found, Some(Input::Awaited)),
+        Input::Failed(error) if is_refinement => (None, Some(Input::Failed(error.clone()))),
         Input::Failed(error) => {
             let earlier = ledger.proof.refusal.as_ref();
             let earlier =
@@ -69,16 +82,16 @@ pub fn discover(
             (found.filter(|_| matches!(error, ProofError::Unknown(_))), Some(Input::Failed(error)))
         }
     };
-    Discovery { found, search, query: Some(query), ..unasked }
+    Discovery { found, search, query: Some(query), is_refinement, ..unasked }
 }
 
-/// With a hash of what its answer depends on, the sources' files aside. `None` if there is nothing to find.
-fn query(
+/// The sources to search, and whether that is a refinement. `None` if there is nothing to find.
+fn sources(
     facts: Facts<'_>,
     app: &Application,
     spec: &ImageSpec,
-    retry: Option<&String>,
-) -> Option<(RenderQuery, String)> {
+    ledger: &Ledger,
+) -> Option<(Vec<usize>, bool)> {
     let kind = facts.policy.git_write_back().map(|git| git.target.unwrap_or_default());
     // These two find their place in their own files.
     if !render_queries::is_enabled(facts)
@@ -87,10 +100,39 @@ fn query(
         return None;
     }
     let (_, target) = parse_target(spec).ok()?;
-    let sources = target.sources_to_search(app, kind == Some(GitTarget::HelmValues));
-    if sources.is_empty() {
-        return None;
+    match target.sources_to_search(app, kind == Some(GitTarget::HelmValues)) {
+        open if !open.is_empty() => Some((open, false)),
+        _ if ledger.discovered.is_none() && !needs_refinement(app, spec, ledger) => None,
+        _ => Some((vec![target.chart_that_may_add(app)?], true)),
     }
+}
+
+/// Whether it is worth a render to learn what the chart adds to the policy's keys. It is not while the image is up to
+/// date, or its tag is only numbers.
+fn needs_refinement(app: &Application, spec: &ImageSpec, ledger: &Ledger) -> bool {
+    let Some(helm) = spec.target.as_ref().and_then(|target| target.helm.as_ref()) else { return false };
+    if ledger.landed_at.is_some() && ledger.latest == ledger.desired {
+        return false;
+    }
+    let repository = spec.repository.parse::<Repository>().ok();
+    let pods = app.pod_images.iter().filter(|pod| Some(&pod.repository) == repository.as_ref());
+    let rendered = ledger.rendered.iter().flat_map(|rendered| &rendered.versions);
+    let mut versions =
+        pods.map(|pod| pod.version.clone()).chain(rendered.filter_map(|text| text.parse().ok()));
+    let has_words = |tag: &Tag| tag.as_str().contains(|c: char| !c.is_ascii_digit() && c != '.');
+    helm.image.is_some()
+        || helm.digest.is_some()
+        || versions.any(|version| version.tag().is_some_and(has_words))
+}
+
+/// With a hash of what its answer depends on, the sources' files aside.
+fn query(
+    facts: Facts<'_>,
+    app: &Application,
+    spec: &ImageSpec,
+    sources: Vec<usize>,
+    retry: Option<&String>,
+) -> Option<(RenderQuery, String)> {
     let image = Image::parse(facts.policy, spec, retry).ok()?;
     let render = RenderSpec::of(app, facts.argocd_namespace);
     let places: Vec<_> = sources.iter().map(|index| (index, render.place(*index))).collect();
@@ -159,6 +201,9 @@ impl Discovery {
             .filter(|finding| matches!(finding.reason, Reason::TargetUnknown | Reason::TargetAmbiguous));
         match (self.search.as_ref()?, open) {
             (_, None) if unresolved.is_some() => None,
+            // Until then, the key's value could pass for a version that does not run.
+            (Input::Awaited, _) if self.is_refinement && self.is_new => Some(searching()),
+            _ if self.is_refinement => None,
             (Input::Failed(ProofError::Refused(finding)), _) => {
                 Some(Cause::at(Step::Target, finding.clone()))
             }

@@ -19,7 +19,7 @@ pub fn overruled(
     }
     let earlier = ledger.overruled.as_ref().filter(|earlier| earlier.selection_hash == image.choice_hash);
     let earlier: Option<Version> = earlier.and_then(|earlier| earlier.version.parse().ok());
-    let rank = |version: &Version| image.selector.precedence(version.tag()?, None);
+    let rank = |version: &Version| image.selector.precedence_of(version);
     let version = match (earlier, current.and_then(|current| edited_away(image, ledger, current))) {
         (Some(earlier), Some(new)) if rank(&earlier) > rank(&new) => earlier,
         (earlier, new) => new.or(earlier)?,
@@ -42,7 +42,7 @@ fn edited_away(image: &Image<'_>, ledger: &Ledger, current: &Version) -> Option<
     if current.tag().is_some() && !selector.could_choose(Some(current)) {
         return Some(latest.clone());
     }
-    let rank = |version: &Version| selector.precedence(version.tag()?, None);
+    let rank = |version: &Version| selector.precedence_of(version);
     let is_step_up = rank(current) > rank(before) && !selector.spec().allow_downgrade;
     (selector.could_choose(Some(before)) && !is_step_up).then(|| before.clone())
 }

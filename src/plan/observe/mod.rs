@@ -153,7 +153,7 @@ fn current_version(
         running.iter().filter(|version| removed.is_none_or(|removed| !version.is(&removed.record.to)));
     let rank = |version: &&Version| {
         let is_latest = latest.is_some_and(|latest| version.satisfies(latest));
-        (!is_latest, version.tag().and_then(|tag| image.selector.precedence(tag, None)))
+        (!is_latest, image.selector.precedence_of(version))
     };
     destination
         .reading

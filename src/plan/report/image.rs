@@ -144,7 +144,7 @@ fn without_registry(plan: ImagePlan<'_>) -> Option<Cause> {
     }
     let lost = observed.last_write.as_ref().filter(|write| aim.is(&write.record.to));
     let overruled = observed.overruled.as_ref().filter(|overruled| overruled.version == aim.to_string());
-    let rank = |version: &Version| observed.image.selector.precedence(version.tag()?, None);
+    let rank = |version: &Version| observed.image.selector.precedence_of(version);
     let edited = overruled.filter(|_| observed.current.as_ref().and_then(rank) <= rank(aim));
     let undone = lost.and_then(|lost| gate::undone(observed, lost, aim));
     undone.or(edited.map(|_| gate::edited(observed, aim))).or(rollback::rolled_back(observed, aim))

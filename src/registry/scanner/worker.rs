@@ -10,7 +10,7 @@ use tracing::{Instrument, Span};
 use super::pace::{Pace, RoundSummary};
 use super::subscription::{ScanNeed, Scans};
 use crate::api::{Finding, PolicyRef, Reason, Select};
-use crate::image::{Selector, Version};
+use crate::image::{Selector, Tag, Version};
 use crate::plan::scan::{ScanRequest, ScanResult};
 use crate::registry::catalog::{Catalog, PreviousWinner, RECHECKED};
 use crate::registry::error::RegistryError;
@@ -150,11 +150,13 @@ impl ScanWorker {
 
     /// Answers the requests whose need passes `is_included`, choosing once for each selection.
     async fn answer(&mut self, is_included: impl Fn(ScanNeed) -> bool) {
-        let mut selections: HashMap<Select, (bool, Vec<PolicyRequest>)> = HashMap::new();
+        // With a limit, the current tag is a part of the selection.
+        let mut selections: HashMap<(Select, Option<Tag>), (bool, Vec<PolicyRequest>)> = HashMap::new();
         for (policy, own) in self.topic.lock().by_policy() {
             for subscription in own.iter().filter(|subscription| is_included(subscription.progress.need)) {
                 let query = &subscription.request.query;
-                let (recheck, requests) = selections.entry(query.select.clone()).or_default();
+                let current = query.select.limit.and_then(|_| subscription.request.current.clone());
+                let (recheck, requests) = selections.entry((query.select.clone(), current)).or_default();
                 *recheck |= self.round.was_hinted
                     || query.with_digest
                     || query.with_ranking
@@ -164,9 +166,13 @@ impl ScanWorker {
         }
 
         let mut results = Vec::new();
-        for (select, (recheck, requests)) in selections {
+        for ((select, current), (recheck, requests)) in selections {
             let chosen = self
-                .choose(&select, if recheck { PreviousWinner::Recheck } else { PreviousWinner::Trust })
+                .choose(
+                    &select,
+                    current.as_ref(),
+                    if recheck { PreviousWinner::Recheck } else { PreviousWinner::Trust },
+                )
                 .await;
             for (policy, request) in requests {
                 let result = match &chosen {
@@ -218,16 +224,18 @@ impl ScanWorker {
     async fn choose(
         &mut self,
         select: &Select,
+        current: Option<&Tag>,
         winner: PreviousWinner,
     ) -> Result<(Arc<Selector>, ScanResult), Finding> {
-        let selector = Arc::new(
-            Selector::new(select).map_err(|error| Finding::new(Reason::InvalidSpec, error.to_string()))?,
-        );
+        let selector =
+            Selector::new(select).map_err(|error| Finding::new(Reason::InvalidSpec, error.to_string()))?;
+        let selector = Arc::new(selector.limited_from(current));
         let best = match &mut self.catalog {
             Ok(catalog) => catalog.choose(&selector, winner).await,
             Err(error) => Err(error.clone()),
         };
-        Ok((selector, best.map_err(|error| self.round.record_failure(&error))?))
+        let best = best.map_err(|error| with_bounds(self.round.record_failure(&error), &selector))?;
+        Ok((selector, best))
     }
 
     /// Adds what one image's request asks for beside the best candidate.
@@ -239,7 +247,8 @@ impl ScanWorker {
     ) -> Result<ScanResult, RegistryError> {
         let Ok(catalog) = &mut self.catalog else { return Ok(result) };
         if let Some(tag) = &request.current {
-            result.current = Some((tag.clone(), catalog.date(tag).await?));
+            let built = if selector.ranks_by_build_time() { catalog.date(tag).await? } else { None };
+            result.current = Some((tag.clone(), built));
         }
         let best = request.query.with_ranking.then(|| Version::tagged(result.tag.clone(), None));
         if best.is_none() {
@@ -260,6 +269,22 @@ impl ScanWorker {
             }
         }
         Ok(result)
+    }
+}
+
+/// Where no tag is a candidate, names what narrows the choice beside the filters that the message has.
+fn with_bounds(finding: Finding, selector: &Selector) -> Finding {
+    let affixes = &selector.spec().affixes;
+    let bounds = [
+        selector.line().map(|line| format!("select.limit keeps to {line}; ")),
+        (!affixes.is_empty()).then(|| format!("the chart needs a tag like {}; ", affixes.around("*"))),
+    ];
+    match finding.reason {
+        Reason::NoMatchingTag => Finding::new(
+            finding.reason,
+            bounds.into_iter().flatten().chain([finding.message]).collect::<String>(),
+        ),
+        _ => finding,
     }
 }
 

@@ -1,9 +1,11 @@
 //! Tries a chart's keys: those beside the image's repository one by one, and all others in bulk.
 
+use super::best::BestTargets;
 use super::keys::{self, CandidateKey};
 use super::tester::TargetTester;
 use crate::api::Target;
 use crate::argocd::recipe::{Probe, RenderRecipe, VALUES_KIND};
+use crate::image::Version;
 use crate::json::{at, text};
 use crate::plan::proof::ProofError;
 use crate::render::error::RenderError;
@@ -17,7 +19,7 @@ const RENDERS: usize = 24;
 pub(super) async fn best_targets(
     tester: &mut TargetTester<'_, '_>,
     recipe: &RenderRecipe,
-) -> Result<Vec<Target>, ProofError> {
+) -> Result<BestTargets, ProofError> {
     let shown = tester.session.probe(tester.source, Probe { shows_values: true, ..Probe::default() }).await?;
     let values = shown
         .manifests
@@ -38,7 +40,12 @@ pub(super) async fn best_targets(
         scored.extend(score_each(tester, screened).await?);
     }
     let best = scored.iter().map(ScoredTarget::rank).max();
-    Ok(scored.into_iter().filter(|scored| Some(scored.rank()) == best).map(|scored| scored.target).collect())
+    scored.retain(|scored| Some(scored.rank()) == best);
+    Ok(BestTargets {
+        is_each_whole: scored.iter().all(|scored| scored.score.is_whole),
+        moves_others: scored.iter().any(|scored| !scored.score.spares_others),
+        targets: scored.into_iter().map(|scored| scored.target).collect(),
+    })
 }
 
 struct ScoredTarget {
@@ -51,10 +58,12 @@ struct ScoredTarget {
 
 impl ScoredTarget {
     /// Of several keys that each move every use, the one that holds the version now is where that comes from.
-    /// But a digest alone cannot be ranked, so a target with a tag beside it is better.
-    fn rank(&self) -> (bool, bool, bool, bool) {
+    /// But a digest alone cannot be ranked, so a target with a tag beside it is better. And in `1.4.2-alpine3.19`,
+    /// the version is what comes first.
+    fn rank(&self) -> [bool; 5] {
         let TargetScore { spares_others, is_whole, .. } = self.score;
-        (spares_others, is_whole, !self.is_digest, is_whole && self.holds_version)
+        let is_first = !self.target.tag_affixes().prefix.contains(|c: char| c.is_ascii_digit());
+        [spares_others, is_whole, !self.is_digest, is_first, is_whole && self.holds_version]
     }
 }
 
@@ -65,22 +74,24 @@ async fn score_each(
 ) -> Result<Vec<ScoredTarget>, RenderError> {
     let mut scored = Vec::new();
     for candidate in candidates.into_iter().take(RENDERS) {
-        let mut best: Option<ScoredTarget> = None;
+        let mut best: Vec<(Target, TargetScore)> = Vec::new();
+        let top = |forms: &[(Target, TargetScore)]| forms.iter().map(|(_, score)| *score).max();
         for target in candidate.forms(tester.with_digest) {
-            let Some(score) = tester.score(&target, candidate.list.clone()).await? else { continue };
-            if best.as_ref().is_none_or(|best| score > best.score) {
-                best = Some(ScoredTarget {
-                    target,
-                    score,
-                    holds_version: candidate.holds_version,
-                    is_digest: candidate.is_digest,
-                });
+            let working = tester.working_forms(&target, candidate.list.clone()).await?;
+            if top(&working) > top(&best) {
+                best = working;
             }
-            if score.is_harmless {
+            if top(&best).is_some_and(|score| score.is_harmless) {
                 break;
             }
         }
-        scored.extend(best);
+        let CandidateKey { holds_version, is_digest, .. } = candidate;
+        scored.extend(best.into_iter().map(|(target, score)| ScoredTarget {
+            target,
+            score,
+            holds_version,
+            is_digest,
+        }));
     }
     Ok(scored)
 }
@@ -120,15 +131,14 @@ async fn screen(
             }
             continue;
         };
-        let tags: Vec<_> = after
-            .manifests
-            .image_uses
-            .iter()
-            .filter(|image_use| image_use.is_of(&names))
-            .filter_map(|image_use| image_use.version()?.tag())
-            .collect();
+        let own = after.manifests.image_uses.iter().filter_map(|image_use| {
+            let (name, version) = Version::split_off(&image_use.text);
+            version.filter(|_| name.parse().is_ok_and(|name| names.contains(&name)))
+        });
+        let versions: Vec<&str> = own.collect();
         let (reaching, rest): (Vec<_>, Vec<_>) = batch.into_iter().zip(trials).partition(|(_, trial)| {
-            trial.as_ref().and_then(|trial| trial.version.tag()).is_some_and(|tag| tags.contains(&tag))
+            let tag = trial.as_ref().and_then(|trial| trial.version.tag());
+            tag.is_some_and(|tag| versions.iter().any(|version| version.contains(tag.as_str())))
         });
         if !reaching.is_empty() {
             batches.push(rest.into_iter().map(|(candidate, _)| candidate).collect());

@@ -7,7 +7,7 @@ use serde_json::{Map, Value, json};
 
 use crate::api::{HelmTarget, Target};
 use crate::argocd::recipe::RenderRecipe;
-use crate::image::{Digest, Reference, Version};
+use crate::image::{Digest, Repository, Tag, Version};
 use crate::render::queried_uses::QueriedUses;
 
 #[derive(Clone, Default)]
@@ -103,7 +103,7 @@ impl KeyCollector<'_> {
                     self.value(value, &path, list);
                 }
             }
-            Value::String(text) if Version::split_off(text).1.is_some() && self.is_whole_reference(text) => {
+            Value::String(text) if self.is_reference(text) => {
                 self.add(CandidateKey {
                     key: spelled(path),
                     is_whole: true,
@@ -182,16 +182,23 @@ impl KeyCollector<'_> {
             .any(|name| text.parse().as_ref() == Ok(name) || name.canonical().ends_with(&format!("/{text}")))
     }
 
-    fn is_whole_reference(&self, text: &str) -> bool {
-        text.parse::<Reference>().is_ok_and(|image| self.uses.names.first() == Some(&image.repository))
+    /// Whether `text` is the image with a version: in full, or as the part that follows a registry.
+    fn is_reference(&self, text: &str) -> bool {
+        let (name, version) = Version::split_off(text);
+        let is_it = |own: &Repository| {
+            name.parse().as_ref() == Ok(own) || own.canonical().ends_with(&format!("/{name}"))
+        };
+        version.is_some_and(|version| version.parse::<Version>().is_ok())
+            && self.uses.names.first().is_some_and(is_it)
     }
 
+    /// Whether `text` is the current version, or a part of its tag that has several numbers.
     fn is_version(&self, text: &str) -> bool {
-        let versions = self.uses.own.iter().filter_map(|found| found.version());
-        versions
-            .flat_map(|version| [Some(version.to_string()), version.tag().map(ToString::to_string)])
-            .flatten()
-            .any(|own| own == text)
+        let is_part = text.chars().filter(char::is_ascii_digit).count() > 1 && text.len() > 2;
+        self.uses.own.iter().filter_map(|found| found.version()).any(|version| {
+            let is_tag = |tag: &Tag| tag.as_str() == text || (is_part && tag.as_str().contains(text));
+            version.to_string() == text || version.tag().is_some_and(is_tag)
+        })
     }
 }
 

@@ -5,9 +5,10 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::Value;
 
+use super::affixes;
 use crate::api::Target;
 use crate::argocd::recipe::Probe;
-use crate::image::{Digest, Tag, Version};
+use crate::image::{Digest, Reference, Tag, Version};
 use crate::plan::proof::{QueriedImage, TrialWrite};
 use crate::render::error::RenderError;
 use crate::render::judge::{RenderDiff, TargetScore};
@@ -32,11 +33,13 @@ impl TargetTester<'_, '_> {
             LazyLock::new(|| Regex::new(r"^(v?\d+\.(?:\d+\.)?)\d+").expect("a valid pattern"));
         let uses = QueriedUses::of(self.image, self.before).own;
         let current = uses.first().and_then(|found| found.version()?.tag()).map_or("latest", Tag::as_str);
+        let affixes = target.tag_affixes();
+        let current = affixes.strip(current).unwrap_or(current);
         let number = 9000 + number;
-        let tag = match LAST_NUMBER.replace(current, format!("${{1}}{number}")) {
+        let tag = affixes.around(&match LAST_NUMBER.replace(current, format!("${{1}}{number}")) {
             same if same == current => format!("{current:.100}-{number}"),
             near => near.into(),
-        };
+        });
         let digest = Digest::of(tag.as_bytes());
         let has_digest_key = target.helm.as_ref().is_some_and(|helm| helm.digest.is_some());
         let version =
@@ -52,11 +55,59 @@ impl TargetTester<'_, '_> {
         target: &Target,
         values: Option<Value>,
     ) -> Result<Option<TargetScore>, RenderError> {
+        let tried = self.try_write(target, values).await?;
+        Ok(tried.and_then(|(trial, after)| self.judge(&trial, &after)))
+    }
+
+    /// The target, if it moves the image as it is. Otherwise the same keys with each set of affixes by which they do.
+    pub async fn working_forms(
+        &mut self,
+        target: &Target,
+        values: Option<Value>,
+    ) -> Result<Vec<(Target, TargetScore)>, RenderError> {
+        let Some((trial, after)) = self.try_write(target, values.clone()).await? else {
+            return Ok(Vec::new());
+        };
+        if let Some(score) = self.judge(&trial, &after) {
+            return Ok(vec![(target.clone(), score)]);
+        }
+        let before = QueriedUses::of(self.image, self.before);
+        let learn = |keys| {
+            affixes::learned(
+                keys,
+                &self.image.repository,
+                &trial.version,
+                &before,
+                &after.manifests.image_uses,
+            )
+        };
+        let mut working = Vec::new();
+        for keys in target.helm.as_ref().map(learn).unwrap_or_default() {
+            let form = Target { helm: Some(keys), ..target.clone() };
+            working.extend(self.score(&form, values.clone()).await?.map(|score| (form, score)));
+        }
+        Ok(working)
+    }
+
+    /// The images that a write to the target replaces, this one among them.
+    pub async fn replaced_by(&mut self, target: &Target) -> Result<Vec<Reference>, RenderError> {
+        let tried = self.try_write(target, None).await?;
+        Ok(tried.map(|(_, after)| RenderDiff::new(self.before, &after, None).replaced()).unwrap_or_default())
+    }
+
+    async fn try_write(
+        &mut self,
+        target: &Target,
+        values: Option<Value>,
+    ) -> Result<Option<(TrialWrite, Render)>, RenderError> {
         let Some(trial) = self.trial(target, 0) else { return Ok(None) };
         let probe =
             Probe { writes: vec![(trial.slot.clone(), trial.version.clone())], values, ..Probe::default() };
-        let after = self.render(probe).await?;
-        Ok(after.and_then(|after| RenderDiff::new(self.before, &after, None).score((self.image, &trial))))
+        Ok(self.render(probe).await?.map(|after| (trial, after)))
+    }
+
+    fn judge(&self, trial: &TrialWrite, after: &Render) -> Option<TargetScore> {
+        RenderDiff::new(self.before, after, None).score((self.image, trial))
     }
 
     /// `None` if the probe breaks the source. An outage or a limit says nothing about the probe, and is an error.

@@ -2,6 +2,7 @@
 
 mod archive;
 mod capabilities;
+mod helm_version;
 mod outage;
 mod packages;
 
@@ -20,6 +21,7 @@ use crate::plan::git::{Access, Remote};
 use crate::plan::proof::RenderInput;
 use crate::registry::Registries;
 use capabilities::CapabilitiesCache;
+use helm_version::HelmChoice;
 use packages::Packages;
 
 pub struct SourceFetcher {
@@ -27,6 +29,7 @@ pub struct SourceFetcher {
     snapshots: Snapshots,
     packages: Packages,
     capabilities: CapabilitiesCache,
+    helm: HelmChoice,
 }
 
 impl SourceFetcher {
@@ -39,6 +42,7 @@ impl SourceFetcher {
     ) -> Self {
         Self {
             capabilities: CapabilitiesCache::new(kube, limits.request_timeout),
+            helm: HelmChoice::new(registries.config().helm_version),
             snapshots: Snapshots::new(scratch, limits),
             packages: Packages::new(registries, limits.render_bytes),
             credentials,
@@ -46,10 +50,14 @@ impl SourceFetcher {
     }
 
     pub async fn installation(&self) -> Arc<Installation> {
-        let (capabilities, settings) =
-            tokio::join!(self.capabilities.get(), self.credentials.argocd_settings());
+        let (helm, capabilities, settings) = tokio::join!(
+            self.helm.get(&self.credentials),
+            self.capabilities.get(),
+            self.credentials.argocd_settings()
+        );
         let settings = settings.map_err(outage::from_git);
         Arc::new(Installation {
+            helm,
             capabilities,
             kustomize_options: settings
                 .clone()

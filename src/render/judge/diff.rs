@@ -1,7 +1,7 @@
 //! How the render after some writes differs from the render before them.
 
 use crate::api::Select;
-use crate::image::{Repository, Selector, Version};
+use crate::image::{Reference, Repository, Selector, Version};
 use crate::plan::proof::{QueriedImage, TrialWrite};
 use crate::render::difference::{self, Difference};
 use crate::render::images::ImageUse;
@@ -72,6 +72,10 @@ impl<'a> RenderDiff<'a> {
 
     pub fn is_empty(&self) -> bool {
         self.differences.is_empty()
+    }
+
+    pub fn replaced(&self) -> Vec<Reference> {
+        self.gone.iter().filter_map(|old| old.reference.clone()).collect()
     }
 
     pub(super) fn expected<'w>(&self, (image, trial): Write<'w>) -> ExpectedChange<'w>

@@ -98,6 +98,7 @@ async fn apply(session: &mut RenderSession<'_>, writes: &[Write<'_>]) -> Result<
             None => session.fetch(&origin).await?,
         };
         let version = trial.version.clone();
+        let target = target.following_anchors(trial.slot.is_anchored);
         let edit = move || target.edit(repository.tree(), &version).map(|edits| repository.edited(edits));
         let edited = session.read_files(edit).await?.map_err(AttemptError::Refused)?;
         changed.edited.insert(origin, edited);

@@ -7,11 +7,16 @@ pub use no_effect::NoEffectCause;
 
 use super::discovery::TargetTester;
 use super::error::RenderError;
-use super::judge::{Write, WriteFault};
+use super::judge::{Miss, Write, WriteFault};
+use super::output::Render;
+use super::queried_uses::QueriedUses;
 use super::session::RenderSession;
 use crate::api::Target;
+use crate::argocd::Slot;
+use crate::argocd::files::FileTarget;
+use crate::json::text;
 use crate::plan::is_one_group;
-use crate::plan::proof::{ProofError, QueriedImage, RenderAnswer, TrialOutcome};
+use crate::plan::proof::{GUESSED, ProofError, QueriedImage, RenderAnswer, TrialOutcome};
 use attempt::{AttemptError, Passed, attempt};
 use no_effect::NoEffect;
 
@@ -81,22 +86,39 @@ pub async fn prove(session: &mut RenderSession<'_>, writes: &[Write<'_>]) -> Vec
     answers
 }
 
-/// Proves a write of a made-up version to the Application, at a target that a search has found.
-pub async fn try_target(
-    session: &mut RenderSession<'_>,
-    image: &QueriedImage,
-    source: usize,
-    target: &Target,
-    with_digest: bool,
-) -> Result<(), NotProved> {
-    let before = session.baseline(&[source]).await.map_err(|error| NotProved::Other(error.into()))?;
-    let tester = TargetTester { session, image, source, before: &before, with_digest };
-    let Some(trial) = tester.trial(target, 0) else {
-        return Err(NotProved::Other(ProofError::Unknown(
-            "no version like the current one can be made up".into(),
-        )));
-    };
-    prove_one(session, (image, &trial), &[]).await?.confirmed().map_err(NotProved::Other)
+/// A target that a search has found, for a write of a made-up version.
+pub struct TargetToTry {
+    pub image: QueriedImage,
+    pub source: usize,
+    pub target: Target,
+    pub with_digest: bool,
+    /// For a write to git: the slot there, the file, and the source by which the Application reads it.
+    pub file: Option<(Slot, FileTarget, usize)>,
+}
+
+/// Proves writes to these targets together.
+pub async fn try_targets(session: &mut RenderSession<'_>, targets: &[TargetToTry]) -> Result<(), NotProved> {
+    let mut trials = Vec::new();
+    for TargetToTry { image, source, target, with_digest, file } in targets {
+        let before = session.baseline(&[*source]).await.map_err(|error| NotProved::Other(error.into()))?;
+        let tester =
+            TargetTester { session, image, source: *source, before: &before, with_digest: *with_digest };
+        let mut trial = tester.trial(target, 0).ok_or_else(|| {
+            NotProved::Other(ProofError::Unknown("no version like the current one can be made up".into()))
+        })?;
+        if let Some((slot, file, reader)) = file.clone() {
+            (trial.slot, trial.file) = (slot, Some((file, reader)));
+            trial.slot.is_anchored = true;
+        }
+        trial
+            .slot
+            .check_fit(&trial.version)
+            .map_err(|misfit| NotProved::Other(ProofError::Refused(misfit)))?;
+        trials.push((image, trial));
+    }
+    let writes: Vec<Write> = trials.iter().map(|(image, trial)| (*image, trial)).collect();
+    let Some((first, others)) = writes.split_first() else { return Ok(()) };
+    prove_one(session, *first, others).await?.confirmed().map_err(NotProved::Other)
 }
 
 /// Tries one write on top of `others`, and says why it fails.
@@ -109,6 +131,11 @@ async fn prove_one(
     let error = match attempt(session, &[&[write], others].concat()).await {
         Ok(passed) => return Ok(passed),
         Err(AttemptError::Fault(WriteFault::Missed(miss), after)) => {
+            if matches!(miss, Miss::Unchanged | Miss::Elsewhere(_))
+                && may_lack_objects(session, write.0, &after).await
+            {
+                return Err(NotProved::Unjudged(GUESSED.into(), TrialOutcome::Guessed));
+            }
             return Err(NotProved::NoEffect(no_effect::explain(session, write, miss, &after).await));
         }
         Err(AttemptError::Refused(finding) | AttemptError::Fault(WriteFault::Harm(finding), _)) => {
@@ -126,4 +153,21 @@ async fn prove_one(
         Err(AttemptError::Render(error)) => error.into(),
     };
     Err(NotProved::Other(error))
+}
+
+/// Whether a chart may have left the image's object out of our render, and not out of Argo CD's, for an API that only
+/// the destination has.
+async fn may_lack_objects(session: &mut RenderSession<'_>, image: &QueriedImage, after: &Render) -> bool {
+    if !after.guesses_capabilities() {
+        return false;
+    }
+    let spec = session.spec();
+    let all: Vec<usize> = spec.rendered().collect();
+    let lacks =
+        |render: &Render, kind: &str| render.manifests.objects.iter().all(|it| text(it, "/kind") != kind);
+    QueriedUses::of(image, after).own.is_empty()
+        || session
+            .baseline(&all)
+            .await
+            .map_or(true, |render| spec.remote_kinds().any(|kind| lacks(&render, kind)))
 }

@@ -1,10 +1,10 @@
 //! Why a write has not moved its image, and what would.
 
-use crate::api::{Finding, Reason, Target};
+use crate::api::{Finding, HelmTarget, Reason, Target};
 use crate::argocd::recipe::{RenderRecipe, SourceDetails, Tool};
 use crate::image::Repository;
-use crate::plan::proof::{ProofError, TargetSearch, TrialWrite};
-use crate::render::discovery::{self, spelled};
+use crate::plan::proof::{ProofError, QueriedImage, TargetSearch, TrialWrite};
+use crate::render::discovery::{self, TargetTester, spelled};
 use crate::render::judge::{Miss, Write};
 use crate::render::output::Render;
 use crate::render::session::RenderSession;
@@ -99,13 +99,20 @@ pub async fn explain(
     };
     let found = discovery::search(session, image, &search).await;
     let own = trial.slot.target();
-    let is_right_target = found.as_ref().is_ok_and(|found| {
-        (&found.helm, &found.kustomize, &found.source) == (&own.helm, &own.kustomize, &own.source)
+    // A search never names the repository's key, which matters only if it garbles the image.
+    let keys = own.helm.clone().map(|helm| match miss {
+        Miss::Garbled(_) => helm,
+        _ => HelmTarget { repository: None, ..helm },
     });
+    let is_best = found.as_ref().is_ok_and(|found| {
+        (&found.helm, &found.kustomize, &found.source) == (&keys, &own.kustomize, &own.source)
+    });
+    // It may be one of several good ones, and only the file may be wrong.
+    let may_be_file = trial.file.is_some() && matches!(miss, Miss::Unchanged | Miss::Elsewhere(_));
+    let is_right_target = is_best || (may_be_file && works_in_application(session, image, trial).await);
 
     let title = &recipe.details.title;
-    let key =
-        own.helm.as_ref().and_then(|helm| helm.image.as_ref().or(helm.tag.as_ref()).or(helm.digest.as_ref()));
+    let key = own.helm.as_ref().and_then(HelmTarget::version_key);
     let is_left_behind = matches!(miss, Miss::LeftBehind { .. });
     let symptom = match (key, miss) {
         (_, Miss::Garbled(reference)) => format!("{} renders the image {reference}", trial.describe()),
@@ -119,8 +126,8 @@ pub async fn explain(
         _ => format!("the {slot} does not change the image"),
     };
     let cause = match found {
-        Ok(_) if is_right_target && is_left_behind => NoEffectCause::WrittenOut,
-        Ok(_) if is_right_target => what_overrules(trial, recipe, after.recipes.len()),
+        _ if is_right_target && is_left_behind => NoEffectCause::WrittenOut,
+        _ if is_right_target => what_overrules(trial, recipe, after.recipes.len()),
         Ok(right) => NoEffectCause::WrongTarget {
             origin: origin_of_version(&image.repository, &right, &recipe.details),
             right: right.into(),
@@ -129,6 +136,17 @@ pub async fn explain(
         Err(ProofError::Unknown(_)) => NoEffectCause::NoTargetFound(None),
     };
     NoEffect { cause, symptom }
+}
+
+async fn works_in_application(
+    session: &mut RenderSession<'_>,
+    image: &QueriedImage,
+    trial: &TrialWrite,
+) -> bool {
+    let (source, target) = (trial.slot.index(), trial.slot.target());
+    let Ok(before) = session.baseline(&[source]).await else { return false };
+    let mut tester = TargetTester { session, image, source, before: &before, with_digest: false };
+    target.helm.is_some() && tester.score(target, None).await.is_ok_and(|score| score.is_some())
 }
 
 /// The override file whose list replaces the one that the write to the Application goes into.

@@ -61,7 +61,8 @@ pub(super) fn find<'a>(
             _ => slot.assign(&mut edited, version),
         }
         document.pointer_mut(&pointer).into_iter().for_each(|place| *place = edited.clone());
-        file.rewritten([(index, document)])
+        // No render shows what else an anchor would change in the parent's file.
+        file.rewritten(false, [(index, document)])
     };
     Ok(FoundTarget { inspection, has_image: true, edit: Box::new(edit) })
 }

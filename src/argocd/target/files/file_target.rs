@@ -27,6 +27,8 @@ pub struct FileTarget {
     pub(super) owned: Arc<[String]>,
     /// The image's selection, and then those of the policy's other aliases for its repository.
     pub(super) selections: Vec<Select>,
+    /// Whether an edit may change a value that a YAML anchor shares with other places.
+    pub(super) follows_anchors: bool,
 }
 
 /// A source that could hold the image.
@@ -50,6 +52,11 @@ impl FileTarget {
     /// Whether the policy names the file, and so has not left the choice to landfall.
     pub(crate) fn is_given(&self) -> bool {
         self.path.is_some()
+    }
+
+    /// The same target, whose edits may change a value that an anchor shares. Only a render can allow those.
+    pub(crate) fn following_anchors(&self, follows_anchors: bool) -> Self {
+        Self { follows_anchors, ..self.clone() }
     }
 
     /// Refuses a file that the Application does not read, where that is the condition for writing.

@@ -74,7 +74,7 @@ pub(super) fn find<'a>(
                 )
             })?;
         }
-        file.rewritten(documents.into_iter().enumerate())
+        file.rewritten(target.follows_anchors, documents.into_iter().enumerate())
     };
     Ok(FoundTarget { inspection, has_image: true, edit: Box::new(edit) })
 }

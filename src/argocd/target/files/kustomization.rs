@@ -76,7 +76,7 @@ pub(super) fn find<'a>(
         if let Some(entry) = images.iter_mut().rfind(|entry| text(entry, "/name") == name) {
             set(entry, repository, version);
         }
-        file.rewritten([(index, content)])
+        file.rewritten(target.follows_anchors, [(index, content)])
     };
     Ok(FoundTarget { inspection, has_image, edit: Box::new(edit) })
 }

@@ -104,6 +104,7 @@ pub fn locate<'a>(
         CandidateSource { slot, folder, in_git }
     };
     let same_repository = others.iter().filter(|other| other.repository == request.repository);
+    let selection = |image: &Request<'_>| image.select.for_target(Some(&image.target.given));
     let target = FileTarget {
         kind,
         candidates: slots.into_iter().zip(&holders).map(candidate).collect(),
@@ -114,7 +115,8 @@ pub fn locate<'a>(
         confined: false,
         is_named: request.target.given.kustomize.as_ref().is_some_and(|given| given.name.is_some()),
         owned: owned.clone(),
-        selections: [&request].into_iter().chain(same_repository).map(|image| image.select.clone()).collect(),
+        selections: [&request].into_iter().chain(same_repository).map(selection).collect(),
+        follows_anchors: false,
     };
     let is_readers_url = reader.sources.all().iter().any(|source| {
         text(source, "/repoURL").parse::<RepoUrl>().is_ok_and(|own| own.identity() == url.identity())

@@ -1,9 +1,9 @@
-//! The `image` fields of plain manifests, of any kind.
+//! The image fields of plain manifests, of any kind.
 
 use globset::Glob;
 use serde_json::Value;
 
-use super::image_fields::{ImageField, fields};
+use super::image_fields::{FieldInFile, fields};
 use super::tree::{Tree, YamlFile};
 use super::{CandidateSource, FileTarget, FoundTarget, Inspection, kustomization, several_files, unknown};
 use crate::api::Finding;
@@ -39,7 +39,7 @@ pub(super) fn find<'a>(
     }
 
     let aliases = Aliases::parse(&target.selections);
-    let mut found: Vec<(YamlFile, Vec<ImageField>)> = Vec::new();
+    let mut found: Vec<(YamlFile, Vec<FieldInFile>)> = Vec::new();
     for file in files {
         let fields = fields(&file, repository);
         found.push((file, fields));
@@ -87,21 +87,18 @@ pub(super) fn find<'a>(
         // The lowest fields hold the current version, so they also follow a rollback or a pin down. A field that is
         // ahead of both versions stays.
         let highest_moved = rank(Some(version)).filter(|_| !may_lower).map(|new| Some(new).max(lowest_rank));
-        let is_moved = |field: &&ImageField| {
+        let is_moved = |field: &&FieldInFile| {
             highest_moved.as_ref().is_none_or(|highest| rank(field.version.as_ref()) <= *highest)
         };
         let mut edits = Vec::new();
         for (file, fields) in found {
             let mut documents = file.file.documents().to_vec();
             for field in fields.iter().filter(is_moved) {
-                if let Some(value) = documents
-                    .get_mut(field.document)
-                    .and_then(|document| document.pointer_mut(&field.pointer))
-                {
-                    *value = version.on(&field.name).into();
+                if let Some(document) = documents.get_mut(field.document) {
+                    field.field.set(document, &field.name, version);
                 }
             }
-            edits.extend(file.rewritten(documents.into_iter().enumerate())?);
+            edits.extend(file.rewritten(target.follows_anchors, documents.into_iter().enumerate())?);
         }
         Ok(edits)
     };
@@ -140,7 +137,7 @@ pub fn is_included(source: &Value) -> impl Fn(&str) -> bool + use<> {
 }
 
 /// Drops the fields that are not this alias's to update, and the files that have no other.
-fn keep_own(found: &mut Vec<(YamlFile, Vec<ImageField>)>, aliases: &Aliases) {
+fn keep_own(found: &mut Vec<(YamlFile, Vec<FieldInFile>)>, aliases: &Aliases) {
     let all = found.iter().flat_map(|(_, fields)| fields);
     let wanted = aliases.owner_to_update(all.map(|field| field.version.as_ref()));
     found.retain_mut(|(_, fields)| {

@@ -106,7 +106,7 @@ pub(super) fn find<'a>(
             }
         }
         let content = next.content;
-        file.rewritten([(index, content)])
+        file.rewritten(target.follows_anchors, [(index, content)])
     };
     Ok(FoundTarget { inspection, has_image: is_in_files, edit: Box::new(edit) })
 }

@@ -71,11 +71,12 @@ impl FileTarget {
         footprints: &mut Footprints,
     ) -> Result<Affected, Finding> {
         // A write that cannot be made reaches nobody, and is refused for its own reason.
-        let (Ok(inspection), Ok(edits)) = (self.inspect(tree), self.edit(tree, version)) else {
-            return Ok(Affected::default());
-        };
+        let plain = self.edit(tree, version);
+        let is_anchored = plain.is_err();
+        let edits = plain.or_else(|_| self.following_anchors(true).edit(tree, version));
+        let (Ok(inspection), Ok(edits)) = (self.inspect(tree), edits) else { return Ok(Affected::default()) };
         let commit = Commit { tree, branch };
-        let write = Write { kind: self.kind, tree, inspection: &inspection, edits: &edits };
+        let write = Write { kind: self.kind, tree, inspection: &inspection, edits: &edits, is_anchored };
         let mut applications = Vec::new();
         for (name, reader) in others.clone() {
             let mut may_read = |path: &String| {
@@ -133,6 +134,8 @@ struct Write<'a> {
     tree: Tree<'a>,
     inspection: &'a Inspection,
     edits: &'a Edits,
+    /// Whether it changes an anchor, and so other places than its target, which a reader may not outrank.
+    is_anchored: bool,
 }
 
 impl Write<'_> {
@@ -164,6 +167,7 @@ impl Write<'_> {
         let edited = |path: &str| self.tree.entry_after(self.edits, path);
         let after = Tree::new(&edited);
         Ok(match (&file.role, self.kind) {
+            _ if self.is_anchored => true,
             (FileRole::Named, _)
             | (FileRole::Manifest, GitTarget::Manifest | GitTarget::ApplicationManifest) => true,
             (FileRole::Manifest, _) => false,
@@ -237,7 +241,7 @@ impl Write<'_> {
             }
             for field in image_fields::fields(&parsed, &self.inspection.slot.repository) {
                 let object = parsed.file.documents().get(field.document).unwrap_or(&Value::Null);
-                let container = format!("{}/name", field.pointer.trim_end_matches("/image"));
+                let container = format!("{}/name", field.field.pointer.trim_end_matches("/image"));
                 containers
                     .insert(["/kind", "/metadata/name", &container].map(|at| text(object, at).to_owned()));
             }

@@ -193,8 +193,13 @@ impl YamlFile {
         Finding::new(reason, format!("/{}, line {}: {why}", self.path, self.file.line_of(document, steps)))
     }
 
-    /// The edit after which these documents read as given.
-    pub fn rewritten(self, documents: impl IntoIterator<Item = (usize, Value)>) -> Result<Edits, Finding> {
+    /// The edit after which these documents read as given. With `follows_anchors`, so do the places that share a
+    /// changed value.
+    pub fn rewritten(
+        self,
+        follows_anchors: bool,
+        documents: impl IntoIterator<Item = (usize, Value)>,
+    ) -> Result<Edits, Finding> {
         if let Some(index) =
             self.file.documents().iter().position(|document| document.pointer("/sops/mac").is_some())
         {
@@ -203,7 +208,11 @@ impl YamlFile {
         }
         let Self { path, mut file, .. } = self;
         for (index, wanted) in documents {
-            file = file.with_document(index, &wanted).map_err(|error| refusal(&path, &error))?;
+            let edited = match follows_anchors {
+                true => file.with_document_through_anchors(index, &wanted),
+                false => file.with_document(index, &wanted),
+            };
+            file = edited.map_err(|error| refusal(&path, &error))?;
         }
         Ok(vec![(path, file.bytes())])
     }

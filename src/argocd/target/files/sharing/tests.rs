@@ -67,7 +67,7 @@ fn affected(case: &Case) -> Result<Affected, Finding> {
         })
         .collect();
     let (tree, version) = (Tree::new(&entry), "1.1.0".parse().unwrap());
-    location.target.edit(tree, &version).unwrap();
+    location.target.following_anchors(true).edit(tree, &version).unwrap();
     let branch = FollowedBranch { url: &location.url, name: "main", is_default: true };
     location.target.affected(tree, branch, &version, others.iter(), &mut Footprints::default())
 }
