@@ -51,6 +51,7 @@ pub use release::Release;
 pub use repository::{Commit, Repository};
 pub use scenario::{Scenario, has};
 pub use stand_in::argocd::Version as ArgoCdVersion;
+pub use stand_in::argocd::render::Renderer;
 pub use stand_in::pods::Failing;
 pub use stand_in::{collector, forges, git_proxy, oversized};
 pub use usage::Usage;

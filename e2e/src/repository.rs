@@ -50,6 +50,15 @@ impl Repository<'_> {
         self.change(files, &[&["add", "--all"], &["commit", "--quiet", "--message=Update"]]).await
     }
 
+    /// Makes the first commit of a copy of a folder, with the files that git would ignore.
+    pub async fn import(&self, folder: &std::path::Path) -> Result<()> {
+        let programs = &self.gitea.programs;
+        let work = programs.dir().join("work").join(&self.name);
+        std::fs::create_dir_all(&work)?;
+        Programs::run(programs.command("cp").arg("-R").arg(folder.join(".")).arg(work)).await?;
+        self.change(&[], &[&["add", "--all", "--force"], &["commit", "--quiet", "--message=Import"]]).await
+    }
+
     /// Makes `branch` the newest `main` with one more commit.
     pub async fn branch_off(&self, branch: &str, files: &[(String, String)]) -> Result<()> {
         let (remote, refspec) = (self.remote(), format!("+HEAD:refs/heads/{branch}"));

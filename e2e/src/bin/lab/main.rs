@@ -1,6 +1,7 @@
-//! `make demo`, `make lab` and `make bench`.
+//! `make demo`, `make lab`, `make bench` and `make corpus`.
 
 mod bench;
+mod corpus;
 mod demo;
 mod play;
 
@@ -16,6 +17,8 @@ enum Command {
     Up,
     /// Measure cost and speed.
     Bench(bench::Arguments),
+    /// Measure how many images of real charts and repositories `landfall init` keeps up to date.
+    Corpus(corpus::Arguments),
 }
 
 fn main() -> Result<()> {
@@ -29,6 +32,7 @@ fn main() -> Result<()> {
             match command {
                 Command::Demo => demo::run(&Lab::start(programs).await?).await,
                 Command::Up => play::run(&Lab::start(programs).await?).await,
+                Command::Corpus(arguments) => corpus::run(&Lab::start(programs).await?, arguments).await,
                 Command::Bench(arguments) => {
                     bench::run(&Lab::without_argocd(programs).await?, arguments).await
                 }

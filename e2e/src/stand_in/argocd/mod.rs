@@ -13,7 +13,7 @@ mod generate_paths;
 mod health;
 mod hydrator;
 mod options;
-mod render;
+pub mod render;
 mod resource;
 mod sync;
 mod tasks;

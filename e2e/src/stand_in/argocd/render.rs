@@ -88,7 +88,7 @@ impl Renderer {
                 "Helm" => self.helm(app, &source["helm"], &dir, &refs).await?,
                 "Kustomize" => self.kustomize(&source["kustomize"], &dir).await?,
                 "Plugin" => self.plugin(&source["plugin"], &dir).await?,
-                _ => directory(&dir)?,
+                _ => directory(&dir, source["directory"]["recurse"] == true)?,
             };
             types.push(source_type.into());
             objects.extend(documents(&yaml)?.into_iter().map(|object| tracked(object, app)));
@@ -130,6 +130,9 @@ impl Renderer {
         let release = helm["releaseName"].as_str().unwrap_or(text(&app["metadata"]["name"]));
         command.current_dir(dir).args(["template", ".", "--name-template", release, "--include-crds"]);
         command.args(["--namespace", text(&app["spec"]["destination"]["namespace"])]);
+        command.args((helm["skipSchemaValidation"] == true).then_some("--skip-schema-validation"));
+        // A chart's schema may refer to a URL, and the lab reaches none.
+        command.envs(["HTTP_PROXY", "HTTPS_PROXY"].map(|name| (name, "http://127.0.0.1:0")));
         for parameter in items(&helm["parameters"]) {
             let flag = if parameter["forceString"] == true { "--set-string" } else { "--set" };
             command.args([
@@ -205,11 +208,14 @@ fn source_type(source: &Value, dir: &Path) -> Result<&'static str> {
     })
 }
 
-fn directory(dir: &Path) -> Result<String> {
+fn directory(dir: &Path, recurse: bool) -> Result<String> {
+    let mut paths: Vec<PathBuf> = fs::read_dir(dir)?.map(|entry| Ok(entry?.path())).collect::<Result<_>>()?;
+    paths.sort();
     let mut yaml = String::new();
-    for entry in fs::read_dir(dir)? {
-        let path = entry?.path();
-        if path.extension().is_some_and(|extension| extension == "yaml") {
+    for path in paths {
+        if path.is_dir() && recurse {
+            yaml += &directory(&path, recurse)?;
+        } else if path.extension().is_some_and(|extension| extension == "yaml" || extension == "yml") {
             yaml += &format!("\n---\n{}", fs::read_to_string(path)?);
         }
     }
