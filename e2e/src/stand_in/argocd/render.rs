@@ -11,6 +11,8 @@ use super::tracking::tracked;
 use crate::stand_in::{items, text};
 use crate::{Programs, documents};
 
+const KUSTOMIZATIONS: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
+
 pub struct Rendered {
     /// `{source}` or `{sources}`
     pub sources: Value,
@@ -201,7 +203,7 @@ fn source_type(source: &Value, dir: &Path) -> Result<&'static str> {
     Ok(match stated[..] {
         [only] => only,
         [] if dir.join("render.sh").exists() => "Plugin",
-        [] if dir.join("kustomization.yaml").exists() => "Kustomize",
+        [] if KUSTOMIZATIONS.iter().any(|name| dir.join(name).exists()) => "Kustomize",
         [] if dir.join("Chart.yaml").exists() => "Helm",
         [] => "Directory",
         _ => bail!("multiple application sources defined: {}", stated.join(",")),
