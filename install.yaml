@@ -58,6 +58,129 @@ metadata:
     app.kubernetes.io/instance: landfall
     app.kubernetes.io/name: landfall
     app.kubernetes.io/version: 0.1.0
+  name: imageupdateapprovals.landfall.dev
+spec:
+  group: landfall.dev
+  names:
+    kind: ImageUpdateApproval
+    plural: imageupdateapprovals
+    shortNames:
+    - iua
+    singular: imageupdateapproval
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.policyRef.name
+      name: Policy
+      type: string
+    - jsonPath: .spec.decision
+      name: Decision
+      type: string
+    - jsonPath: .spec.by
+      name: By
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .spec.images[0].version
+      name: Version
+      priority: 1
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: Lets an ImageUpdatePolicy write versions that wait for approval,
+          or bars them. An approval is removed once its versions are written.
+        properties:
+          spec:
+            description: Which versions of which policy are approved or barred, and
+              by whom.
+            properties:
+              by:
+                description: Your user name, as kubectl auth whoami prints it. The
+                  chart's admission policy refuses any other.
+                maxLength: 256
+                minLength: 1
+                pattern: ^[^\x00-\x1f\x7f]+$
+                type: string
+              decision:
+                default: Approve
+                description: Approve lets the versions be written. Reject bars their
+                  digests for as long as this object exists.
+                enum:
+                - Approve
+                - Reject
+                type: string
+              images:
+                description: The versions. Images that move together need one approval
+                  for all of them.
+                items:
+                  properties:
+                    alias:
+                      description: The image's alias.
+                      maxLength: 63
+                      pattern: ^[A-Za-z0-9][-A-Za-z0-9._]*$
+                      type: string
+                    version:
+                      description: As tag@digest.
+                      maxLength: 264
+                      pattern: ^[A-Za-z0-9_][-A-Za-z0-9._]{0,127}@(sha256:[0-9a-f]{64}|sha512:[0-9a-f]{128})$
+                      type: string
+                  required:
+                  - alias
+                  - version
+                  type: object
+                maxItems: 100
+                minItems: 1
+                type: array
+                x-kubernetes-list-map-keys:
+                - alias
+                x-kubernetes-list-type: map
+              policyRef:
+                description: The ImageUpdatePolicy, in the approval's own namespace.
+                properties:
+                  name:
+                    description: Its name.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                    type: string
+                  uid:
+                    description: Its metadata.uid. A policy that is made anew has
+                      another, and none of the earlier approvals.
+                    maxLength: 64
+                    minLength: 1
+                    pattern: ^[-0-9A-Za-z]+$
+                    type: string
+                required:
+                - name
+                - uid
+                type: object
+            required:
+            - by
+            - images
+            - policyRef
+            type: object
+            x-kubernetes-validations:
+            - message: 'an approval cannot be changed: delete it, and make another'
+              rule: self == oldSelf
+        required:
+        - spec
+        title: ImageUpdateApproval
+        type: object
+    served: true
+    storage: true
+---
+# Source: landfall/templates/crds.yaml
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    helm.sh/resource-policy: keep
+  labels:
+    app.kubernetes.io/instance: landfall
+    app.kubernetes.io/name: landfall
+    app.kubernetes.io/version: 0.1.0
   name: imageupdatepolicies.landfall.dev
 spec:
   group: landfall.dev
@@ -115,6 +238,16 @@ spec:
                 required:
                 - name
                 type: object
+              approval:
+                description: |-
+                  Manual holds each version until an ImageUpdateApproval names it. A rollback and a pin need none. Automatic by
+                  default.
+                enum:
+                - Automatic
+                - Manual
+                - null
+                nullable: true
+                type: string
               degradedFor:
                 description: How long the Application must be Degraded before a version
                   has failed. 1m by default.
@@ -525,6 +658,67 @@ spec:
                 - Required
                 - Disabled
                 type: string
+              promotion:
+                description: 'Take only versions that have run together, and healthy,
+                  under other policies: staging''s, say.'
+                nullable: true
+                properties:
+                  from:
+                    description: The upstream policies. A release must have passed
+                      all of them, and each must have this policy's aliases.
+                    items:
+                      properties:
+                        kubeconfigSecretRef:
+                          description: |-
+                            For an upstream in another cluster: a Secret with a kubeconfig under the key kubeconfig. That must hold its
+                            token or certificate itself, and may name no program and no file.
+                          nullable: true
+                          properties:
+                            name:
+                              description: The object's name. It is always in the
+                                policy's own namespace.
+                              maxLength: 253
+                              type: string
+                              x-kubernetes-validations:
+                              - message: 'must be one object''s name in the policy''s
+                                  namespace: lower-case letters, digits, ''-'' and
+                                  ''.'', with no namespace and no pattern'
+                                rule: self.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
+                          required:
+                          - name
+                          type: object
+                        name:
+                          description: The ImageUpdatePolicy's name.
+                          maxLength: 253
+                          pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                          type: string
+                        namespace:
+                          description: |-
+                            By default, this policy's. In another, the upstream must name this policy's namespace in its annotation
+                            landfall.dev/promote-to.
+                          maxLength: 63
+                          nullable: true
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                          type: string
+                      required:
+                      - name
+                      type: object
+                    maxItems: 16
+                    minItems: 1
+                    type: array
+                  soak:
+                    description: How long a release must have run healthy in each,
+                      without a break, such as 2h. 0s by default.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration in the units h, m and s, such as
+                        0s, 30s, 2m or 1h30m
+                      rule: self.matches('^([0-9]{1,6}([.][0-9]{1,3})?(ms|s|m|h))+$')
+                        && duration(self) >= duration('0s')
+                required:
+                - from
+                type: object
               rollback:
                 default: Never
                 description: |-
@@ -932,6 +1126,10 @@ spec:
                       format: date-time
                       nullable: true
                       type: string
+                    approvedBy:
+                      description: Who has approved it.
+                      nullable: true
+                      type: string
                     commit:
                       description: 'For a write to git: its commit.'
                       nullable: true
@@ -969,6 +1167,11 @@ spec:
                       - "True"
                       - "False"
                       - Unknown
+                      type: string
+                    awaitingApproval:
+                      description: The version that has been proved and waits for
+                        approval, as tag@digest.
+                      nullable: true
                       type: string
                     claim:
                       description: 'For a write to git: the place that this image
@@ -1348,6 +1551,11 @@ spec:
                           format: int64
                           nullable: true
                           type: integer
+                        approvedBy:
+                          description: Who has approved it. The name is followed by
+                            (unverified) unless the admission policy has checked it.
+                          nullable: true
+                          type: string
                         attempts:
                           description: |-
                             1, or 2 once the version has been written again after a wipe. There is no third attempt.
@@ -1541,6 +1749,12 @@ spec:
                     message:
                       description: What is wrong, where, and what to do.
                       type: string
+                    offered:
+                      description: The last five versions that have waited for approval
+                        since the last write, oldest first. Each can be approved.
+                      items:
+                        type: string
+                      type: array
                     overruled:
                       description: What a person has decided against, by changing
                         the version while the policy existed.
@@ -1569,6 +1783,11 @@ spec:
                           format: int64
                           nullable: true
                           type: integer
+                        approvedBy:
+                          description: Who has approved it. The name is followed by
+                            (unverified) unless the admission policy has checked it.
+                          nullable: true
+                          type: string
                         attempts:
                           description: |-
                             1, or 2 once the version has been written again after a wipe. There is no third attempt.
@@ -1797,6 +2016,11 @@ spec:
                           format: int64
                           nullable: true
                           type: integer
+                        approvedBy:
+                          description: Who has approved it. The name is followed by
+                            (unverified) unless the admission policy has checked it.
+                          nullable: true
+                          type: string
                         attempts:
                           description: |-
                             1, or 2 once the version has been written again after a wipe. There is no third attempt.
@@ -2284,10 +2508,78 @@ spec:
                 description: The reason of the image that most needs attention.
                 nullable: true
                 type: string
+              releases:
+                description: Up to eight combinations of versions that have run, oldest
+                  first. Other policies promote from these.
+                items:
+                  description: Versions that have run together.
+                  properties:
+                    healthySeconds:
+                      default: 0
+                      description: |-
+                        The longest that they are known to have run healthy without a break. Time under running is added only when
+                        the status changes for another cause.
+                      format: int64
+                      type: integer
+                    images:
+                      description: Each image that was seen to run.
+                      items:
+                        properties:
+                          alias:
+                            description: The image's alias.
+                            maxLength: 63
+                            pattern: ^[A-Za-z0-9][-A-Za-z0-9._]*$
+                            type: string
+                          version:
+                            description: As tag@digest.
+                            maxLength: 264
+                            pattern: ^[A-Za-z0-9_][-A-Za-z0-9._]{0,127}@(sha256:[0-9a-f]{64}|sha512:[0-9a-f]{128})$
+                            type: string
+                        required:
+                        - alias
+                        - version
+                        type: object
+                      type: array
+                    running:
+                      description: Present while they run healthy.
+                      nullable: true
+                      properties:
+                        deployments:
+                          description: How many deployments the Application's history
+                            has counted. Present if no Pod shows one of the images.
+                          format: int64
+                          nullable: true
+                          type: integer
+                        generation:
+                          description: The Application's generation then.
+                          format: int64
+                          type: integer
+                        since:
+                          description: When it began.
+                          format: date-time
+                          type: string
+                      required:
+                      - generation
+                      - since
+                      type: object
+                    withdrawn:
+                      description: Why it is no longer promoted.
+                      nullable: true
+                      type: string
+                  required:
+                  - images
+                  type: object
+                type: array
               state:
                 description: The state of the image that most needs attention.
                 nullable: true
                 type: string
+              upstreamUIDs:
+                description: The UIDs of the policies that this one follows, directly
+                  or not. They show a cycle, across clusters too.
+                items:
+                  type: string
+                type: array
               warnings:
                 description: What stops nothing, but may surprise.
                 items:
@@ -2370,6 +2662,352 @@ spec:
             description: Which Applications of the set's namespace get a policy, and
               which policy.
             properties:
+              discover:
+                description: |-
+                  Each Application's policy gets an entry for every image of its render that one of these matches. The first
+                  that matches decides.
+                items:
+                  description: 'One image: where it comes from, which version to choose,
+                    and where to write it.'
+                  properties:
+                    group:
+                      description: Images with the same group move in one write, to
+                        the best version that all of them have.
+                      maxLength: 128
+                      nullable: true
+                      pattern: ^[A-Za-z0-9][-A-Za-z0-9._]*$|[$][{]app[.]
+                      type: string
+                    pin:
+                      description: |-
+                        Hold the image, and its group, at this tag or tag@digest. It may be an older one, or one that select
+                        rules out.
+                      maxLength: 264
+                      nullable: true
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be one tag, such as 1.4.2, or tag@sha256:…,
+                          with no repository
+                        rule: self.contains('${app.') || (self.matches('^[A-Za-z0-9_][-A-Za-z0-9._]*(@sha(256|512):[0-9a-f]+)?$'))
+                    pinDigest:
+                      description: Write tag@digest instead of the tag alone, and
+                        follow the tag if it is pushed again.
+                      type: boolean
+                    pullSecretRef:
+                      description: |-
+                        A Secret with the registry's login: .dockerconfigjson, .dockercfg, or the keys username,
+                        password and url. Without it the registry is read anonymously.
+                      nullable: true
+                      properties:
+                        name:
+                          description: The object's name. It is always in the policy's
+                            own namespace.
+                          maxLength: 253
+                          type: string
+                          x-kubernetes-validations:
+                          - message: 'must be one object''s name in the policy''s
+                              namespace: lower-case letters, digits, ''-'' and ''.'',
+                              with no namespace and no pattern'
+                            rule: self.contains('${app.') || (self.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$'))
+                      required:
+                      - name
+                      type: object
+                    repository:
+                      description: A glob for the images' names, such as registry.example.com/shop/*.
+                      maxLength: 255
+                      minLength: 1
+                      type: string
+                    select:
+                      default:
+                        strategy: Semver
+                      description: How to choose the version. By default, the highest
+                        semantic version that is no pre-release.
+                      properties:
+                        allowDowngrade:
+                          description: Write the best version even when it ranks below
+                            the current one.
+                          type: boolean
+                        exclude:
+                          description: Globs, such as *-debug, for tags that are never
+                            chosen.
+                          items:
+                            maxLength: 256
+                            minLength: 1
+                            type: string
+                          maxItems: 100
+                          type: array
+                        include:
+                          description: |-
+                            A regular expression that a tag must match; anchor it with ^ and $. A capture named key is what
+                            gets compared, as in ^(?<key>.+)-alpine$. One named build orders the tags whose key is equal.
+                          maxLength: 1024
+                          minLength: 1
+                          nullable: true
+                          type: string
+                        limit:
+                          description: |-
+                            For Semver: how far to go from the current version. From 1.4.2, Patch takes any 1.4.x and Minor
+                            any 1.x. While the current version is not known, nothing is written.
+                          enum:
+                          - Patch
+                          - Minor
+                          - null
+                          nullable: true
+                          type: string
+                        minAge:
+                          description: |-
+                            Take a version only once it is this old, such as 30m or 72h. Age counts from its build time or,
+                            where it has none, from when landfall first saw it.
+                          maxLength: 128
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a duration of at least 1s in the units
+                              h, m and s, such as 30s, 2m or 1h30m
+                            rule: self.contains('${app.') || (self.matches('^([0-9]{1,6}([.][0-9]{1,3})?(ms|s|m|h))+$')
+                              && duration(self) >= duration('1s'))
+                        platforms:
+                          description: Platforms, such as linux/arm64 or linux/arm/v7.
+                            A tag is chosen only if it has all of them.
+                          items:
+                            maxLength: 128
+                            pattern: ^[a-z0-9]+/[a-z0-9_]+(/[a-z0-9.]+)?$|[$][{]app[.]
+                            type: string
+                          maxItems: 16
+                          type: array
+                        range:
+                          description: |-
+                            For Semver: the allowed versions, as in Helm: 1.x, ~1.2, ^0.2, ">=1.2 <2", "1.2 - 1.4",
+                            "1.x || 2.x". A pre-release matches only where the range names one, as in 1.x-0.
+                          maxLength: 256
+                          minLength: 1
+                          nullable: true
+                          type: string
+                        strategy:
+                          default: Semver
+                          description: |-
+                            Semver takes the highest version in range. Natural takes the last tag with runs of digits
+                            compared as numbers, and Alphabetical the last in byte order; both need include. NewestBuild
+                            takes the latest creation time. Digest follows the digest of one tag.
+                          enum:
+                          - Semver
+                          - Natural
+                          - Alphabetical
+                          - NewestBuild
+                          - Digest
+                          type: string
+                        tag:
+                          description: 'For Digest: the tag to follow.'
+                          maxLength: 128
+                          nullable: true
+                          type: string
+                          x-kubernetes-validations:
+                          - message: 'must be one tag, such as prod: letters, digits,
+                              ''-'', ''.'' and ''_'''
+                            rule: self.contains('${app.') || (self.matches('^[A-Za-z0-9_][-A-Za-z0-9._]*$'))
+                      type: object
+                      x-kubernetes-validations:
+                      - message: 'strategy Digest follows one tag: set tag'
+                        rule: self.strategy != 'Digest' || has(self.tag)
+                      - message: 'tag works only with strategy Digest: set that strategy,
+                          or use range or include'
+                        rule: self.strategy == 'Digest' || !has(self.tag)
+                      - message: 'range works only with strategy Semver: remove it,
+                          or use include'
+                        rule: self.strategy == 'Semver' || !has(self.range)
+                      - message: 'limit works only with strategy Semver: remove it,
+                          or use include'
+                        rule: self.strategy == 'Semver' || !has(self.limit)
+                      - message: 'strategies Natural and Alphabetical rank any text:
+                          set include to say which tags are releases'
+                        rule: '!(self.strategy in [''Natural'', ''Alphabetical''])
+                          || has(self.include)'
+                      - message: 'strategy Digest follows one tag: remove include
+                          and exclude'
+                        rule: self.strategy != 'Digest' || !(has(self.include) ||
+                          has(self.exclude))
+                    target:
+                      description: Where in the Application the version is written.
+                        By default, a render finds it.
+                      nullable: true
+                      properties:
+                        file:
+                          description: 'For writeBack.method Git: this image''s file,
+                            in place of writeBack.git.path.'
+                          maxLength: 1024
+                          minLength: 1
+                          nullable: true
+                          type: string
+                        helm:
+                          description: 'For a Helm source: the value keys to set,
+                            written as for helm --set.'
+                          nullable: true
+                          properties:
+                            digest:
+                              description: The key of the digest, for a chart that
+                                has one. Naming it implies pinDigest.
+                              maxLength: 256
+                              minLength: 1
+                              nullable: true
+                              type: string
+                            digestPrefix:
+                              description: 'sha256: if the chart puts that before
+                                the value of digest. By default, a render finds it.'
+                              nullable: true
+                              pattern: ^sha256:$|[$][{]app[.]
+                              type: string
+                            image:
+                              description: The key of the whole reference, for a chart
+                                with a single image value.
+                              maxLength: 256
+                              minLength: 1
+                              nullable: true
+                              type: string
+                            prefix:
+                              description: |-
+                                What the chart puts before the value of tag, such as v, or before that of image, such as
+                                registry.example.com/. By default, a render finds it.
+                              maxLength: 255
+                              minLength: 1
+                              nullable: true
+                              pattern: ^[-A-Za-z0-9._/:]+$|[$][{]app[.]
+                              type: string
+                            repository:
+                              description: The key of the repository. It is written
+                                only if the Application uses another repository.
+                              maxLength: 256
+                              minLength: 1
+                              nullable: true
+                              type: string
+                            suffix:
+                              description: What the chart puts after the value of
+                                tag or image, such as -slim. By default, a render
+                                finds it.
+                              maxLength: 128
+                              minLength: 1
+                              nullable: true
+                              pattern: ^[-A-Za-z0-9._]+$|[$][{]app[.]
+                              type: string
+                            tag:
+                              description: The key of the tag, such as image.tag.
+                                It gets tag@digest if a digest is written and has
+                                no key.
+                              maxLength: 256
+                              minLength: 1
+                              nullable: true
+                              type: string
+                          type: object
+                        kustomize:
+                          description: 'For a Kustomize source: the image to set.'
+                          nullable: true
+                          properties:
+                            name:
+                              description: The image's name exactly as the manifests
+                                spell it. By default, the repository.
+                              maxLength: 255
+                              minLength: 1
+                              nullable: true
+                              type: string
+                          type: object
+                        plugin:
+                          description: 'For a plugin source: the names in plugin.env
+                            to set.'
+                          nullable: true
+                          properties:
+                            image:
+                              description: The variable for the whole reference.
+                              maxLength: 256
+                              minLength: 1
+                              nullable: true
+                              type: string
+                            repository:
+                              description: The variable for the repository. It is
+                                written only if the Application uses another repository.
+                              maxLength: 256
+                              minLength: 1
+                              nullable: true
+                              type: string
+                            tag:
+                              description: The variable for the tag. The plugin receives
+                                it with the prefix ARGOCD_ENV_.
+                              maxLength: 256
+                              minLength: 1
+                              nullable: true
+                              type: string
+                          type: object
+                        source:
+                          description: |-
+                            The name of an entry of spec.sources, or its index from 0. Needed only where several sources
+                            could take the image.
+                          nullable: true
+                          x-kubernetes-int-or-string: true
+                      type: object
+                    verify:
+                      description: Write only a version that is signed. It implies
+                        pinDigest, so that what was verified is what runs.
+                      nullable: true
+                      properties:
+                        cosign:
+                          description: A signature that cosign has made with a key.
+                          properties:
+                            secretRef:
+                              description: A Secret with the public key under cosign.pub.
+                                With several keys there, one signature is enough.
+                              properties:
+                                name:
+                                  description: The object's name. It is always in
+                                    the policy's own namespace.
+                                  maxLength: 253
+                                  type: string
+                                  x-kubernetes-validations:
+                                  - message: 'must be one object''s name in the policy''s
+                                      namespace: lower-case letters, digits, ''-''
+                                      and ''.'', with no namespace and no pattern'
+                                    rule: self.contains('${app.') || (self.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$'))
+                              required:
+                              - name
+                              type: object
+                          required:
+                          - secretRef
+                          type: object
+                      required:
+                      - cosign
+                      type: object
+                  required:
+                  - repository
+                  type: object
+                  x-kubernetes-validations:
+                  - message: 'target takes one of helm, kustomize and plugin: remove
+                      the others'
+                    rule: '!has(self.target) || [has(self.target.helm), has(self.target.kustomize),
+                      has(self.target.plugin)].filter(x, x).size() <= 1'
+                  - message: target.helm needs tag (the key of the tag) or image (the
+                      key of the whole reference); digest alone works only with strategy
+                      Digest
+                    rule: '!has(self.target) || !has(self.target.helm) || has(self.target.helm.tag)
+                      || has(self.target.helm.image) || (has(self.target.helm.digest)
+                      && has(self.select) && self.select.strategy == ''Digest'')'
+                  - message: 'target.helm.image holds the whole reference: remove
+                      tag, repository and digest, or remove image'
+                    rule: '!has(self.target) || !has(self.target.helm) || !has(self.target.helm.image)
+                      || !(has(self.target.helm.tag) || has(self.target.helm.repository)
+                      || has(self.target.helm.digest))'
+                  - message: 'in target.helm, prefix and suffix go with tag or image,
+                      and digestPrefix with digest: name that key, or remove them'
+                    rule: '!has(self.target) || !has(self.target.helm) || ((has(self.target.helm.digest)
+                      || !has(self.target.helm.digestPrefix)) && (has(self.target.helm.tag)
+                      || has(self.target.helm.image) || !(has(self.target.helm.prefix)
+                      || has(self.target.helm.suffix))))'
+                  - message: target.plugin needs either tag (with repository, if you
+                      like) or image alone
+                    rule: '!has(self.target) || !has(self.target.plugin) || (has(self.target.plugin.image)
+                      ? !has(self.target.plugin.tag) && !has(self.target.plugin.repository)
+                      : has(self.target.plugin.tag))'
+                  - message: 'a group moves to a version that all its images have,
+                      and strategy Digest has none: remove group'
+                    rule: '!has(self.group) || !has(self.select) || self.select.strategy
+                      != ''Digest'''
+                maxItems: 32
+                minItems: 1
+                type: array
               excludeNamePatterns:
                 description: Globs for the names of Applications that are left out.
                 items:
@@ -2441,7 +3079,12 @@ spec:
                     type: object
                 type: object
               template:
-                description: Each policy, which is named after its Application.
+                default:
+                  spec: {}
+                description: |-
+                  Each policy, which is named after its Application. Its text may have ${app.name}, ${app.namespace},
+                  ${app.project}, ${app.labels.KEY}, ${app.annotations.KEY}, ${app.destination.name} and
+                  ${app.destination.namespace}.
                 properties:
                   metadata:
                     description: What each policy gets beside the label landfall.dev/set.
@@ -2460,18 +3103,29 @@ spec:
                         type: object
                     type: object
                   spec:
+                    default: {}
                     description: The spec of an ImageUpdatePolicy, without applicationRef.
                     properties:
+                      approval:
+                        description: |-
+                          Manual holds each version until an ImageUpdateApproval names it. A rollback and a pin need none. Automatic by
+                          default.
+                        enum:
+                        - Automatic
+                        - Manual
+                        - null
+                        nullable: true
+                        type: string
                       degradedFor:
                         description: How long the Application must be Degraded before
                           a version has failed. 1m by default.
-                        maxLength: 32
+                        maxLength: 128
                         type: string
                         x-kubernetes-validations:
                         - message: must be a duration in the units h, m and s, such
                             as 0s, 30s, 2m or 1h30m
-                          rule: self.matches('^([0-9]{1,6}([.][0-9]{1,3})?(ms|s|m|h))+$')
-                            && duration(self) >= duration('0s')
+                          rule: self.contains('${app.') || (self.matches('^([0-9]{1,6}([.][0-9]{1,3})?(ms|s|m|h))+$')
+                            && duration(self) >= duration('0s'))
                       dryRun:
                         description: Look and report what would be written, but never
                           write.
@@ -2480,13 +3134,13 @@ spec:
                         description: |-
                           How long a written version must stay healthy before it is Applied. Until then it is Soaking, and newer
                           versions wait. 0s by default.
-                        maxLength: 32
+                        maxLength: 128
                         type: string
                         x-kubernetes-validations:
                         - message: must be a duration in the units h, m and s, such
                             as 0s, 30s, 2m or 1h30m
-                          rule: self.matches('^([0-9]{1,6}([.][0-9]{1,3})?(ms|s|m|h))+$')
-                            && duration(self) >= duration('0s')
+                          rule: self.contains('${app.') || (self.matches('^([0-9]{1,6}([.][0-9]{1,3})?(ms|s|m|h))+$')
+                            && duration(self) >= duration('0s'))
                       images:
                         description: The images to keep up to date, each under an
                           alias of its own.
@@ -2497,18 +3151,18 @@ spec:
                             alias:
                               description: A name for this image, unique in the policy.
                                 The status uses it.
-                              maxLength: 63
+                              maxLength: 128
                               type: string
                               x-kubernetes-validations:
                               - message: must start with a letter or digit, and hold
                                   only letters, digits, '-', '.' and '_'
-                                rule: self.matches('^[A-Za-z0-9][-A-Za-z0-9._]*$')
+                                rule: self.contains('${app.') || (self.matches('^[A-Za-z0-9][-A-Za-z0-9._]*$'))
                             group:
                               description: Images with the same group move in one
                                 write, to the best version that all of them have.
-                              maxLength: 63
+                              maxLength: 128
                               nullable: true
-                              pattern: ^[A-Za-z0-9][-A-Za-z0-9._]*$
+                              pattern: ^[A-Za-z0-9][-A-Za-z0-9._]*$|[$][{]app[.]
                               type: string
                             pin:
                               description: |-
@@ -2520,7 +3174,7 @@ spec:
                               x-kubernetes-validations:
                               - message: must be one tag, such as 1.4.2, or tag@sha256:…,
                                   with no repository
-                                rule: self.matches('^[A-Za-z0-9_][-A-Za-z0-9._]*(@sha(256|512):[0-9a-f]+)?$')
+                                rule: self.contains('${app.') || (self.matches('^[A-Za-z0-9_][-A-Za-z0-9._]*(@sha(256|512):[0-9a-f]+)?$'))
                             pinDigest:
                               description: Write tag@digest instead of the tag alone,
                                 and follow the tag if it is pushed again.
@@ -2540,7 +3194,7 @@ spec:
                                   - message: 'must be one object''s name in the policy''s
                                       namespace: lower-case letters, digits, ''-''
                                       and ''.'', with no namespace and no pattern'
-                                    rule: self.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
+                                    rule: self.contains('${app.') || (self.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$'))
                               required:
                               - name
                               type: object
@@ -2553,10 +3207,11 @@ spec:
                               x-kubernetes-validations:
                               - message: 'must be an image name, not a URL: remove
                                   the scheme'
-                                rule: '!self.contains(''://'')'
+                                rule: self.contains('${app.') || (!self.contains('://'))
                               - message: 'must have no tag and no digest: choose the
                                   version with select.range or select.tag'
-                                rule: '!self.contains(''@'') && !self.matches('':[^/]*$'')'
+                                rule: self.contains('${app.') || (!self.contains('@')
+                                  && !self.matches(':[^/]*$'))
                             select:
                               default:
                                 strategy: Semver
@@ -2598,19 +3253,19 @@ spec:
                                   description: |-
                                     Take a version only once it is this old, such as 30m or 72h. Age counts from its build time or,
                                     where it has none, from when landfall first saw it.
-                                  maxLength: 32
+                                  maxLength: 128
                                   type: string
                                   x-kubernetes-validations:
                                   - message: must be a duration of at least 1s in
                                       the units h, m and s, such as 30s, 2m or 1h30m
-                                    rule: self.matches('^([0-9]{1,6}([.][0-9]{1,3})?(ms|s|m|h))+$')
-                                      && duration(self) >= duration('1s')
+                                    rule: self.contains('${app.') || (self.matches('^([0-9]{1,6}([.][0-9]{1,3})?(ms|s|m|h))+$')
+                                      && duration(self) >= duration('1s'))
                                 platforms:
                                   description: Platforms, such as linux/arm64 or linux/arm/v7.
                                     A tag is chosen only if it has all of them.
                                   items:
-                                    maxLength: 64
-                                    pattern: ^[a-z0-9]+/[a-z0-9_]+(/[a-z0-9.]+)?$
+                                    maxLength: 128
+                                    pattern: ^[a-z0-9]+/[a-z0-9_]+(/[a-z0-9.]+)?$|[$][{]app[.]
                                     type: string
                                   maxItems: 16
                                   type: array
@@ -2643,7 +3298,7 @@ spec:
                                   x-kubernetes-validations:
                                   - message: 'must be one tag, such as prod: letters,
                                       digits, ''-'', ''.'' and ''_'''
-                                    rule: self.matches('^[A-Za-z0-9_][-A-Za-z0-9._]*$')
+                                    rule: self.contains('${app.') || (self.matches('^[A-Za-z0-9_][-A-Za-z0-9._]*$'))
                               type: object
                               x-kubernetes-validations:
                               - message: 'strategy Digest follows one tag: set tag'
@@ -2694,7 +3349,7 @@ spec:
                                         before the value of digest. By default, a
                                         render finds it.'
                                       nullable: true
-                                      pattern: ^sha256:$
+                                      pattern: ^sha256:$|[$][{]app[.]
                                       type: string
                                     image:
                                       description: The key of the whole reference,
@@ -2710,7 +3365,7 @@ spec:
                                       maxLength: 255
                                       minLength: 1
                                       nullable: true
-                                      pattern: ^[-A-Za-z0-9._/:]+$
+                                      pattern: ^[-A-Za-z0-9._/:]+$|[$][{]app[.]
                                       type: string
                                     repository:
                                       description: The key of the repository. It is
@@ -2724,10 +3379,10 @@ spec:
                                       description: What the chart puts after the value
                                         of tag or image, such as -slim. By default,
                                         a render finds it.
-                                      maxLength: 127
+                                      maxLength: 128
                                       minLength: 1
                                       nullable: true
-                                      pattern: ^[-A-Za-z0-9._]+$
+                                      pattern: ^[-A-Za-z0-9._]+$|[$][{]app[.]
                                       type: string
                                     tag:
                                       description: The key of the tag, such as image.tag.
@@ -2810,7 +3465,7 @@ spec:
                                               the policy''s namespace: lower-case
                                               letters, digits, ''-'' and ''.'', with
                                               no namespace and no pattern'
-                                            rule: self.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
+                                            rule: self.contains('${app.') || (self.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$'))
                                       required:
                                       - name
                                       type: object
@@ -2867,13 +3522,13 @@ spec:
                         default: 2m
                         description: How often to list the registry, such as 30s,
                           2m or 1h30m. At least 1s.
-                        maxLength: 32
+                        maxLength: 128
                         type: string
                         x-kubernetes-validations:
                         - message: must be a duration of at least 1s in the units
                             h, m and s, such as 30s, 2m or 1h30m
-                          rule: self.matches('^([0-9]{1,6}([.][0-9]{1,3})?(ms|s|m|h))+$')
-                            && duration(self) >= duration('1s')
+                          rule: self.contains('${app.') || (self.matches('^([0-9]{1,6}([.][0-9]{1,3})?(ms|s|m|h))+$')
+                            && duration(self) >= duration('1s'))
                       preflight:
                         default: Auto
                         description: |-
@@ -2884,6 +3539,69 @@ spec:
                         - Required
                         - Disabled
                         type: string
+                      promotion:
+                        description: 'Take only versions that have run together, and
+                          healthy, under other policies: staging''s, say.'
+                        nullable: true
+                        properties:
+                          from:
+                            description: The upstream policies. A release must have
+                              passed all of them, and each must have this policy's
+                              aliases.
+                            items:
+                              properties:
+                                kubeconfigSecretRef:
+                                  description: |-
+                                    For an upstream in another cluster: a Secret with a kubeconfig under the key kubeconfig. That must hold its
+                                    token or certificate itself, and may name no program and no file.
+                                  nullable: true
+                                  properties:
+                                    name:
+                                      description: The object's name. It is always
+                                        in the policy's own namespace.
+                                      maxLength: 253
+                                      type: string
+                                      x-kubernetes-validations:
+                                      - message: 'must be one object''s name in the
+                                          policy''s namespace: lower-case letters,
+                                          digits, ''-'' and ''.'', with no namespace
+                                          and no pattern'
+                                        rule: self.contains('${app.') || (self.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$'))
+                                  required:
+                                  - name
+                                  type: object
+                                name:
+                                  description: The ImageUpdatePolicy's name.
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$|[$][{]app[.]
+                                  type: string
+                                namespace:
+                                  description: |-
+                                    By default, this policy's. In another, the upstream must name this policy's namespace in its annotation
+                                    landfall.dev/promote-to.
+                                  maxLength: 128
+                                  nullable: true
+                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$|[$][{]app[.]
+                                  type: string
+                              required:
+                              - name
+                              type: object
+                            maxItems: 16
+                            minItems: 1
+                            type: array
+                          soak:
+                            description: How long a release must have run healthy
+                              in each, without a break, such as 2h. 0s by default.
+                            maxLength: 128
+                            type: string
+                            x-kubernetes-validations:
+                            - message: must be a duration in the units h, m and s,
+                                such as 0s, 30s, 2m or 1h30m
+                              rule: self.contains('${app.') || (self.matches('^([0-9]{1,6}([.][0-9]{1,3})?(ms|s|m|h))+$')
+                                && duration(self) >= duration('0s'))
+                        required:
+                        - from
+                        type: object
                       rollback:
                         default: Never
                         description: |-
@@ -2898,13 +3616,13 @@ spec:
                         description: |-
                           How long a rollout may take, from the start of its sync, until it is TimedOut. Waiting for a
                           person, a sync window or a paused rollout does not count.
-                        maxLength: 32
+                        maxLength: 128
                         type: string
                         x-kubernetes-validations:
                         - message: must be a duration of at least 1s in the units
                             h, m and s, such as 30s, 2m or 1h30m
-                          rule: self.matches('^([0-9]{1,6}([.][0-9]{1,3})?(ms|s|m|h))+$')
-                            && duration(self) >= duration('1s')
+                          rule: self.contains('${app.') || (self.matches('^([0-9]{1,6}([.][0-9]{1,3})?(ms|s|m|h))+$')
+                            && duration(self) >= duration('1s'))
                       suspend:
                         description: Stop looking at registries and stop writing.
                           What was written stays.
@@ -2918,13 +3636,13 @@ spec:
                           properties:
                             duration:
                               description: How long it lasts, such as 8h.
-                              maxLength: 32
+                              maxLength: 128
                               type: string
                               x-kubernetes-validations:
                               - message: must be a duration of at least 1s in the
                                   units h, m and s, such as 30s, 2m or 1h30m
-                                rule: self.matches('^([0-9]{1,6}([.][0-9]{1,3})?(ms|s|m|h))+$')
-                                  && duration(self) >= duration('1s')
+                                rule: self.contains('${app.') || (self.matches('^([0-9]{1,6}([.][0-9]{1,3})?(ms|s|m|h))+$')
+                                  && duration(self) >= duration('1s'))
                             kind:
                               description: Nothing is written during a Deny window.
                                 If there are Allow windows, nothing is written outside
@@ -2941,21 +3659,22 @@ spec:
                               x-kubernetes-validations:
                               - message: must be a cron line of five fields (minute,
                                   hour, day, month, weekday), such as "0 9 * * MON-FRI"
-                                rule: self.matches('^ *([-0-9*/,]+ +){2}([-0-9A-Za-z*/,?#]+
-                                  +){2}[-0-9A-Za-z*/,?#]+ *$')
+                                rule: self.contains('${app.') || (self.matches('^
+                                  *([-0-9*/,]+ +){2}([-0-9A-Za-z*/,?#]+ +){2}[-0-9A-Za-z*/,?#]+
+                                  *$'))
                             timeZone:
                               description: The zone of the schedule, such as Europe/Berlin.
                                 UTC by default.
-                              maxLength: 64
+                              maxLength: 128
                               minLength: 1
                               nullable: true
                               type: string
                               x-kubernetes-validations:
                               - message: must be the name of a time zone, such as
                                   Europe/Berlin or UTC
-                                rule: self.matches('^[A-Z]') && self != 'Local' &&
-                                  timestamp('2026-01-01T00:00:00Z').getHours(self)
-                                  >= 0
+                                rule: self.contains('${app.') || (self.matches('^[A-Z]')
+                                  && self != 'Local' && timestamp('2026-01-01T00:00:00Z').getHours(self)
+                                  >= 0)
                           required:
                           - duration
                           - kind
@@ -2994,13 +3713,13 @@ spec:
                                           key's owner.
                                         maxLength: 254
                                         minLength: 1
-                                        pattern: ^[^<>\s]+$
+                                        pattern: ^[^<>\s]+$|[$][{]app[.]
                                         type: string
                                       name:
                                         description: Such as Image Updates.
                                         maxLength: 128
                                         minLength: 1
-                                        pattern: ^[^<>\n]+$
+                                        pattern: ^[^<>\n]+$|[$][{]app[.]
                                         type: string
                                     required:
                                     - email
@@ -3038,7 +3757,7 @@ spec:
                                                 in the policy''s namespace: lower-case
                                                 letters, digits, ''-'' and ''.'',
                                                 with no namespace and no pattern'
-                                              rule: self.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
+                                              rule: self.contains('${app.') || (self.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$'))
                                         required:
                                         - name
                                         type: object
@@ -3070,7 +3789,7 @@ spec:
                                       the repository's host.
                                     maxLength: 1024
                                     nullable: true
-                                    pattern: ^https?://[^@/]+(/.*)?$
+                                    pattern: ^https?://[^@/]+(/.*)?$|[$][{]app[.]
                                     type: string
                                   autoMerge:
                                     description: |-
@@ -3082,7 +3801,7 @@ spec:
                                     description: Labels for the request. Neither Bitbucket
                                       has any.
                                     items:
-                                      maxLength: 100
+                                      maxLength: 128
                                       minLength: 1
                                       type: string
                                     maxItems: 20
@@ -3131,7 +3850,7 @@ spec:
                                             the policy''s namespace: lower-case letters,
                                             digits, ''-'' and ''.'', with no namespace
                                             and no pattern'
-                                          rule: self.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
+                                          rule: self.contains('${app.') || (self.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$'))
                                     required:
                                     - name
                                     type: object
@@ -3156,10 +3875,10 @@ spec:
                                 x-kubernetes-validations:
                                 - message: must be an https://, ssh:// or user@host:path
                                     address
-                                  rule: self.matches('^((https?|ssh)://|[^/:]+:[^/:]|[^/:]+@[^/:]+:/)')
+                                  rule: self.contains('${app.') || (self.matches('^((https?|ssh)://|[^/:]+:[^/:]|[^/:]+@[^/:]+:/)'))
                                 - message: 'must hold no password: put the login in
                                     a Secret, and name it in secretRef'
-                                  rule: '!self.matches(''^[a-z]+://[^/]*:[^/]*@'')'
+                                  rule: self.contains('${app.') || (!self.matches('^[a-z]+://[^/]*:[^/]*@'))
                               secretRef:
                                 description: |-
                                   A Secret with url and a login, in the keys of Argo CD's repository Secrets. By default, Argo CD's
@@ -3176,7 +3895,7 @@ spec:
                                         policy''s namespace: lower-case letters, digits,
                                         ''-'' and ''.'', with no namespace and no
                                         pattern'
-                                      rule: self.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
+                                      rule: self.contains('${app.') || (self.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$'))
                                 required:
                                 - name
                                 type: object
@@ -3217,14 +3936,8 @@ spec:
                         - message: 'git works only with method Git: set that method,
                             or remove git'
                           rule: self.method == 'Git' || !has(self.git)
-                    required:
-                    - images
                     type: object
-                required:
-                - spec
                 type: object
-            required:
-            - template
             type: object
             x-kubernetes-validations:
             - message: 'say which Applications are meant: set selector or namePatterns;
@@ -3232,6 +3945,8 @@ spec:
               rule: has(self.namePatterns) || (has(self.selector) && ((has(self.selector.matchLabels)
                 && self.selector.matchLabels.size() > 0) || (has(self.selector.matchExpressions)
                 && self.selector.matchExpressions.size() > 0)))
+            - message: 'say which images are meant: set template.spec.images or discover'
+              rule: has(self.discover) || (has(self.template.spec) && has(self.template.spec.images))
           status:
             description: Where the set's policies stand, in sum.
             nullable: true
@@ -3306,6 +4021,11 @@ spec:
                 format: int64
                 nullable: true
                 type: integer
+              outdated:
+                description: How many of its policies have yet to be made, or to get
+                  the present template.
+                format: int32
+                type: integer
               reason:
                 description: The reason of the policy that most needs attention.
                 nullable: true
@@ -3322,7 +4042,8 @@ spec:
                       description: Why, and what to do.
                       type: string
                     reason:
-                      description: ParentApplication, PolicyConflict or EditedElsewhere.
+                      description: ParentApplication, PolicyConflict, EditedElsewhere,
+                        InvalidSpec or LimitExceeded.
                       type: string
                   required:
                   - application
@@ -3331,7 +4052,8 @@ spec:
                   type: object
                 type: array
               state:
-                description: The state of the policy that most needs attention.
+                description: The state of the policy that most needs attention. It
+                  is Held if all are Applied and an Application is skipped.
                 nullable: true
                 type: string
               states:
@@ -3356,6 +4078,59 @@ spec:
 ---
 # Source: landfall/templates/rbac.yaml
 apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: "landfall-argocd-admission"
+  labels:
+    app.kubernetes.io/name: landfall
+    app.kubernetes.io/instance: "landfall"
+    app.kubernetes.io/version: "0.1.0"
+rules:
+  # To tell whether an approval's name has been checked.
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [validatingadmissionpolicies, validatingadmissionpolicybindings]
+    verbs: [list, watch]
+---
+# Source: landfall/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: "landfall-argocd-admission"
+  labels:
+    app.kubernetes.io/name: landfall
+    app.kubernetes.io/instance: "landfall"
+    app.kubernetes.io/version: "0.1.0"
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: "landfall-argocd-admission"
+subjects:
+  - kind: ServiceAccount
+    name: "landfall"
+    namespace: "argocd"
+
+---
+# Source: landfall/templates/approvals.yaml
+# For those who approve. Nobody is bound to it.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: "landfall-approver"
+  namespace: "argocd"
+  labels:
+    app.kubernetes.io/name: landfall
+    app.kubernetes.io/instance: "landfall"
+    app.kubernetes.io/version: "0.1.0"
+rules:
+  - apiGroups: [landfall.dev]
+    resources: [imageupdateapprovals]
+    verbs: [get, list, watch, create, delete]
+  - apiGroups: [landfall.dev]
+    resources: [imageupdatepolicies]
+    verbs: [get, list, watch]
+---
+# Source: landfall/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
   name: "landfall"
@@ -3375,6 +4150,10 @@ rules:
   - apiGroups: [landfall.dev]
     resources: [imageupdatepolicies/status, imageupdatepolicysets/status]
     verbs: [update]
+  # It removes the approvals that are spent, and can make none.
+  - apiGroups: [landfall.dev]
+    resources: [imageupdateapprovals]
+    verbs: [list, watch, delete]
   # To warn while argocd-image-updater manages an Application too.
   - apiGroups: [argocd-image-updater.argoproj.io]
     resources: [imageupdaters]
@@ -3472,7 +4251,6 @@ subjects:
   - kind: ServiceAccount
     name: "landfall"
     namespace: "argocd"
-
 ---
 # Source: landfall/templates/deployment.yaml
 apiVersion: apps/v1
@@ -3584,3 +4362,41 @@ spec:
         - name: scratch
           emptyDir:
             {}
+---
+# Source: landfall/templates/approvals.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: "landfall-argocd-approver"
+  labels:
+    app.kubernetes.io/name: landfall
+    app.kubernetes.io/instance: "landfall"
+    app.kubernetes.io/version: "0.1.0"
+    landfall.dev/verifies: approver
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      # The CRD refuses any later change of the spec.
+      - apiGroups: [landfall.dev]
+        apiVersions: ["*"]
+        resources: [imageupdateapprovals]
+        operations: [CREATE]
+  validations:
+    - expression: object.spec.by == request.userInfo.username
+      messageExpression: "'spec.by must be your own name, ' + request.userInfo.username"
+      reason: Forbidden
+---
+# Source: landfall/templates/approvals.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: "landfall-argocd-approver"
+  labels:
+    app.kubernetes.io/name: landfall
+    app.kubernetes.io/instance: "landfall"
+    app.kubernetes.io/version: "0.1.0"
+    landfall.dev/verifies: approver
+spec:
+  policyName: "landfall-argocd-approver"
+  validationActions: [Deny]

@@ -41,6 +41,272 @@ spec:
           spec:
             description: Which Applications of the set's namespace get a policy, and which policy.
             properties:
+              discover:
+                description: "Each Application's policy gets an entry for every image of its render that one of these matches. The first\nthat matches decides."
+                items:
+                  description: "One image: where it comes from, which version to choose, and where to write it."
+                  properties:
+                    group:
+                      description: Images with the same group move in one write, to the best version that all of them have.
+                      maxLength: 128
+                      nullable: true
+                      pattern: ^[A-Za-z0-9][-A-Za-z0-9._]*$|[$][{]app[.]
+                      type: string
+                    pin:
+                      description: "Hold the image, and its group, at this tag or tag@digest. It may be an older one, or one that select\nrules out."
+                      maxLength: 264
+                      nullable: true
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be one tag, such as 1.4.2, or tag@sha256:…, with no repository
+                        rule: self.contains('${app.') || (self.matches('^[A-Za-z0-9_][-A-Za-z0-9._]*(@sha(256|512):[0-9a-f]+)?$'))
+                    pinDigest:
+                      description: Write tag@digest instead of the tag alone, and follow the tag if it is pushed again.
+                      type: boolean
+                    pullSecretRef:
+                      description: "A Secret with the registry's login: .dockerconfigjson, .dockercfg, or the keys username,\npassword and url. Without it the registry is read anonymously."
+                      nullable: true
+                      properties:
+                        name:
+                          description: The object's name. It is always in the policy's own namespace.
+                          maxLength: 253
+                          type: string
+                          x-kubernetes-validations:
+                          - message: "must be one object's name in the policy's namespace: lower-case letters, digits, '-' and '.', with no namespace and no pattern"
+                            rule: self.contains('${app.') || (self.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$'))
+                      required:
+                      - name
+                      type: object
+                    repository:
+                      description: A glob for the images' names, such as registry.example.com/shop/*.
+                      maxLength: 255
+                      minLength: 1
+                      type: string
+                    select:
+                      default:
+                        strategy: Semver
+                      description: How to choose the version. By default, the highest semantic version that is no pre-release.
+                      properties:
+                        allowDowngrade:
+                          description: Write the best version even when it ranks below the current one.
+                          type: boolean
+                        exclude:
+                          description: Globs, such as *-debug, for tags that are never chosen.
+                          items:
+                            maxLength: 256
+                            minLength: 1
+                            type: string
+                          maxItems: 100
+                          type: array
+                        include:
+                          description: "A regular expression that a tag must match; anchor it with ^ and $. A capture named key is what\ngets compared, as in ^(?<key>.+)-alpine$. One named build orders the tags whose key is equal."
+                          maxLength: 1024
+                          minLength: 1
+                          nullable: true
+                          type: string
+                        limit:
+                          description: "For Semver: how far to go from the current version. From 1.4.2, Patch takes any 1.4.x and Minor\nany 1.x. While the current version is not known, nothing is written."
+                          enum:
+                          - Patch
+                          - Minor
+                          - null
+                          nullable: true
+                          type: string
+                        minAge:
+                          description: "Take a version only once it is this old, such as 30m or 72h. Age counts from its build time or,\nwhere it has none, from when landfall first saw it."
+                          maxLength: 128
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a duration of at least 1s in the units h, m and s, such as 30s, 2m or 1h30m
+                            rule: self.contains('${app.') || (self.matches('^([0-9]{1,6}([.][0-9]{1,3})?(ms|s|m|h))+$') && duration(self) >= duration('1s'))
+                        platforms:
+                          description: Platforms, such as linux/arm64 or linux/arm/v7. A tag is chosen only if it has all of them.
+                          items:
+                            maxLength: 128
+                            pattern: ^[a-z0-9]+/[a-z0-9_]+(/[a-z0-9.]+)?$|[$][{]app[.]
+                            type: string
+                          maxItems: 16
+                          type: array
+                        range:
+                          description: "For Semver: the allowed versions, as in Helm: 1.x, ~1.2, ^0.2, \">=1.2 <2\", \"1.2 - 1.4\",\n\"1.x || 2.x\". A pre-release matches only where the range names one, as in 1.x-0."
+                          maxLength: 256
+                          minLength: 1
+                          nullable: true
+                          type: string
+                        strategy:
+                          default: Semver
+                          description: "Semver takes the highest version in range. Natural takes the last tag with runs of digits\ncompared as numbers, and Alphabetical the last in byte order; both need include. NewestBuild\ntakes the latest creation time. Digest follows the digest of one tag."
+                          enum:
+                          - Semver
+                          - Natural
+                          - Alphabetical
+                          - NewestBuild
+                          - Digest
+                          type: string
+                        tag:
+                          description: "For Digest: the tag to follow."
+                          maxLength: 128
+                          nullable: true
+                          type: string
+                          x-kubernetes-validations:
+                          - message: "must be one tag, such as prod: letters, digits, '-', '.' and '_'"
+                            rule: self.contains('${app.') || (self.matches('^[A-Za-z0-9_][-A-Za-z0-9._]*$'))
+                      type: object
+                      x-kubernetes-validations:
+                      - message: "strategy Digest follows one tag: set tag"
+                        rule: self.strategy != 'Digest' || has(self.tag)
+                      - message: "tag works only with strategy Digest: set that strategy, or use range or include"
+                        rule: self.strategy == 'Digest' || !has(self.tag)
+                      - message: "range works only with strategy Semver: remove it, or use include"
+                        rule: self.strategy == 'Semver' || !has(self.range)
+                      - message: "limit works only with strategy Semver: remove it, or use include"
+                        rule: self.strategy == 'Semver' || !has(self.limit)
+                      - message: "strategies Natural and Alphabetical rank any text: set include to say which tags are releases"
+                        rule: "!(self.strategy in ['Natural', 'Alphabetical']) || has(self.include)"
+                      - message: "strategy Digest follows one tag: remove include and exclude"
+                        rule: self.strategy != 'Digest' || !(has(self.include) || has(self.exclude))
+                    target:
+                      description: Where in the Application the version is written. By default, a render finds it.
+                      nullable: true
+                      properties:
+                        file:
+                          description: "For writeBack.method Git: this image's file, in place of writeBack.git.path."
+                          maxLength: 1024
+                          minLength: 1
+                          nullable: true
+                          type: string
+                        helm:
+                          description: "For a Helm source: the value keys to set, written as for helm --set."
+                          nullable: true
+                          properties:
+                            digest:
+                              description: The key of the digest, for a chart that has one. Naming it implies pinDigest.
+                              maxLength: 256
+                              minLength: 1
+                              nullable: true
+                              type: string
+                            digestPrefix:
+                              description: "sha256: if the chart puts that before the value of digest. By default, a render finds it."
+                              nullable: true
+                              pattern: ^sha256:$|[$][{]app[.]
+                              type: string
+                            image:
+                              description: The key of the whole reference, for a chart with a single image value.
+                              maxLength: 256
+                              minLength: 1
+                              nullable: true
+                              type: string
+                            prefix:
+                              description: "What the chart puts before the value of tag, such as v, or before that of image, such as\nregistry.example.com/. By default, a render finds it."
+                              maxLength: 255
+                              minLength: 1
+                              nullable: true
+                              pattern: ^[-A-Za-z0-9._/:]+$|[$][{]app[.]
+                              type: string
+                            repository:
+                              description: The key of the repository. It is written only if the Application uses another repository.
+                              maxLength: 256
+                              minLength: 1
+                              nullable: true
+                              type: string
+                            suffix:
+                              description: What the chart puts after the value of tag or image, such as -slim. By default, a render finds it.
+                              maxLength: 128
+                              minLength: 1
+                              nullable: true
+                              pattern: ^[-A-Za-z0-9._]+$|[$][{]app[.]
+                              type: string
+                            tag:
+                              description: The key of the tag, such as image.tag. It gets tag@digest if a digest is written and has no key.
+                              maxLength: 256
+                              minLength: 1
+                              nullable: true
+                              type: string
+                          type: object
+                        kustomize:
+                          description: "For a Kustomize source: the image to set."
+                          nullable: true
+                          properties:
+                            name:
+                              description: The image's name exactly as the manifests spell it. By default, the repository.
+                              maxLength: 255
+                              minLength: 1
+                              nullable: true
+                              type: string
+                          type: object
+                        plugin:
+                          description: "For a plugin source: the names in plugin.env to set."
+                          nullable: true
+                          properties:
+                            image:
+                              description: The variable for the whole reference.
+                              maxLength: 256
+                              minLength: 1
+                              nullable: true
+                              type: string
+                            repository:
+                              description: The variable for the repository. It is written only if the Application uses another repository.
+                              maxLength: 256
+                              minLength: 1
+                              nullable: true
+                              type: string
+                            tag:
+                              description: The variable for the tag. The plugin receives it with the prefix ARGOCD_ENV_.
+                              maxLength: 256
+                              minLength: 1
+                              nullable: true
+                              type: string
+                          type: object
+                        source:
+                          description: "The name of an entry of spec.sources, or its index from 0. Needed only where several sources\ncould take the image."
+                          nullable: true
+                          x-kubernetes-int-or-string: true
+                      type: object
+                    verify:
+                      description: Write only a version that is signed. It implies pinDigest, so that what was verified is what runs.
+                      nullable: true
+                      properties:
+                        cosign:
+                          description: A signature that cosign has made with a key.
+                          properties:
+                            secretRef:
+                              description: A Secret with the public key under cosign.pub. With several keys there, one signature is enough.
+                              properties:
+                                name:
+                                  description: The object's name. It is always in the policy's own namespace.
+                                  maxLength: 253
+                                  type: string
+                                  x-kubernetes-validations:
+                                  - message: "must be one object's name in the policy's namespace: lower-case letters, digits, '-' and '.', with no namespace and no pattern"
+                                    rule: self.contains('${app.') || (self.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$'))
+                              required:
+                              - name
+                              type: object
+                          required:
+                          - secretRef
+                          type: object
+                      required:
+                      - cosign
+                      type: object
+                  required:
+                  - repository
+                  type: object
+                  x-kubernetes-validations:
+                  - message: "target takes one of helm, kustomize and plugin: remove the others"
+                    rule: "!has(self.target) || [has(self.target.helm), has(self.target.kustomize), has(self.target.plugin)].filter(x, x).size() <= 1"
+                  - message: target.helm needs tag (the key of the tag) or image (the key of the whole reference); digest alone works only with strategy Digest
+                    rule: "!has(self.target) || !has(self.target.helm) || has(self.target.helm.tag) || has(self.target.helm.image) || (has(self.target.helm.digest) && has(self.select) && self.select.strategy == 'Digest')"
+                  - message: "target.helm.image holds the whole reference: remove tag, repository and digest, or remove image"
+                    rule: "!has(self.target) || !has(self.target.helm) || !has(self.target.helm.image) || !(has(self.target.helm.tag) || has(self.target.helm.repository) || has(self.target.helm.digest))"
+                  - message: "in target.helm, prefix and suffix go with tag or image, and digestPrefix with digest: name that key, or remove them"
+                    rule: "!has(self.target) || !has(self.target.helm) || ((has(self.target.helm.digest) || !has(self.target.helm.digestPrefix)) && (has(self.target.helm.tag) || has(self.target.helm.image) || !(has(self.target.helm.prefix) || has(self.target.helm.suffix))))"
+                  - message: target.plugin needs either tag (with repository, if you like) or image alone
+                    rule: "!has(self.target) || !has(self.target.plugin) || (has(self.target.plugin.image) ? !has(self.target.plugin.tag) && !has(self.target.plugin.repository) : has(self.target.plugin.tag))"
+                  - message: "a group moves to a version that all its images have, and strategy Digest has none: remove group"
+                    rule: "!has(self.group) || !has(self.select) || self.select.strategy != 'Digest'"
+                maxItems: 32
+                minItems: 1
+                type: array
               excludeNamePatterns:
                 description: Globs for the names of Applications that are left out.
                 items:
@@ -95,7 +361,9 @@ spec:
                     type: object
                 type: object
               template:
-                description: Each policy, which is named after its Application.
+                default:
+                  spec: {}
+                description: "Each policy, which is named after its Application. Its text may have ${app.name}, ${app.namespace},\n${app.project}, ${app.labels.KEY}, ${app.annotations.KEY}, ${app.destination.name} and\n${app.destination.namespace}."
                 properties:
                   metadata:
                     description: What each policy gets beside the label landfall.dev/set.
@@ -113,25 +381,34 @@ spec:
                         type: object
                     type: object
                   spec:
+                    default: {}
                     description: The spec of an ImageUpdatePolicy, without applicationRef.
                     properties:
+                      approval:
+                        description: "Manual holds each version until an ImageUpdateApproval names it. A rollback and a pin need none. Automatic by\ndefault."
+                        enum:
+                        - Automatic
+                        - Manual
+                        - null
+                        nullable: true
+                        type: string
                       degradedFor:
                         description: How long the Application must be Degraded before a version has failed. 1m by default.
-                        maxLength: 32
+                        maxLength: 128
                         type: string
                         x-kubernetes-validations:
                         - message: must be a duration in the units h, m and s, such as 0s, 30s, 2m or 1h30m
-                          rule: self.matches('^([0-9]{1,6}([.][0-9]{1,3})?(ms|s|m|h))+$') && duration(self) >= duration('0s')
+                          rule: self.contains('${app.') || (self.matches('^([0-9]{1,6}([.][0-9]{1,3})?(ms|s|m|h))+$') && duration(self) >= duration('0s'))
                       dryRun:
                         description: Look and report what would be written, but never write.
                         type: boolean
                       healthyFor:
                         description: "How long a written version must stay healthy before it is Applied. Until then it is Soaking, and newer\nversions wait. 0s by default."
-                        maxLength: 32
+                        maxLength: 128
                         type: string
                         x-kubernetes-validations:
                         - message: must be a duration in the units h, m and s, such as 0s, 30s, 2m or 1h30m
-                          rule: self.matches('^([0-9]{1,6}([.][0-9]{1,3})?(ms|s|m|h))+$') && duration(self) >= duration('0s')
+                          rule: self.contains('${app.') || (self.matches('^([0-9]{1,6}([.][0-9]{1,3})?(ms|s|m|h))+$') && duration(self) >= duration('0s'))
                       images:
                         description: The images to keep up to date, each under an alias of its own.
                         items:
@@ -139,16 +416,16 @@ spec:
                           properties:
                             alias:
                               description: A name for this image, unique in the policy. The status uses it.
-                              maxLength: 63
+                              maxLength: 128
                               type: string
                               x-kubernetes-validations:
                               - message: must start with a letter or digit, and hold only letters, digits, '-', '.' and '_'
-                                rule: self.matches('^[A-Za-z0-9][-A-Za-z0-9._]*$')
+                                rule: self.contains('${app.') || (self.matches('^[A-Za-z0-9][-A-Za-z0-9._]*$'))
                             group:
                               description: Images with the same group move in one write, to the best version that all of them have.
-                              maxLength: 63
+                              maxLength: 128
                               nullable: true
-                              pattern: ^[A-Za-z0-9][-A-Za-z0-9._]*$
+                              pattern: ^[A-Za-z0-9][-A-Za-z0-9._]*$|[$][{]app[.]
                               type: string
                             pin:
                               description: "Hold the image, and its group, at this tag or tag@digest. It may be an older one, or one that select\nrules out."
@@ -157,7 +434,7 @@ spec:
                               type: string
                               x-kubernetes-validations:
                               - message: must be one tag, such as 1.4.2, or tag@sha256:…, with no repository
-                                rule: self.matches('^[A-Za-z0-9_][-A-Za-z0-9._]*(@sha(256|512):[0-9a-f]+)?$')
+                                rule: self.contains('${app.') || (self.matches('^[A-Za-z0-9_][-A-Za-z0-9._]*(@sha(256|512):[0-9a-f]+)?$'))
                             pinDigest:
                               description: Write tag@digest instead of the tag alone, and follow the tag if it is pushed again.
                               type: boolean
@@ -171,7 +448,7 @@ spec:
                                   type: string
                                   x-kubernetes-validations:
                                   - message: "must be one object's name in the policy's namespace: lower-case letters, digits, '-' and '.', with no namespace and no pattern"
-                                    rule: self.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
+                                    rule: self.contains('${app.') || (self.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$'))
                               required:
                               - name
                               type: object
@@ -182,9 +459,9 @@ spec:
                               type: string
                               x-kubernetes-validations:
                               - message: "must be an image name, not a URL: remove the scheme"
-                                rule: "!self.contains('://')"
+                                rule: self.contains('${app.') || (!self.contains('://'))
                               - message: "must have no tag and no digest: choose the version with select.range or select.tag"
-                                rule: "!self.contains('@') && !self.matches(':[^/]*$')"
+                                rule: self.contains('${app.') || (!self.contains('@') && !self.matches(':[^/]*$'))
                             select:
                               default:
                                 strategy: Semver
@@ -217,16 +494,16 @@ spec:
                                   type: string
                                 minAge:
                                   description: "Take a version only once it is this old, such as 30m or 72h. Age counts from its build time or,\nwhere it has none, from when landfall first saw it."
-                                  maxLength: 32
+                                  maxLength: 128
                                   type: string
                                   x-kubernetes-validations:
                                   - message: must be a duration of at least 1s in the units h, m and s, such as 30s, 2m or 1h30m
-                                    rule: self.matches('^([0-9]{1,6}([.][0-9]{1,3})?(ms|s|m|h))+$') && duration(self) >= duration('1s')
+                                    rule: self.contains('${app.') || (self.matches('^([0-9]{1,6}([.][0-9]{1,3})?(ms|s|m|h))+$') && duration(self) >= duration('1s'))
                                 platforms:
                                   description: Platforms, such as linux/arm64 or linux/arm/v7. A tag is chosen only if it has all of them.
                                   items:
-                                    maxLength: 64
-                                    pattern: ^[a-z0-9]+/[a-z0-9_]+(/[a-z0-9.]+)?$
+                                    maxLength: 128
+                                    pattern: ^[a-z0-9]+/[a-z0-9_]+(/[a-z0-9.]+)?$|[$][{]app[.]
                                     type: string
                                   maxItems: 16
                                   type: array
@@ -253,7 +530,7 @@ spec:
                                   type: string
                                   x-kubernetes-validations:
                                   - message: "must be one tag, such as prod: letters, digits, '-', '.' and '_'"
-                                    rule: self.matches('^[A-Za-z0-9_][-A-Za-z0-9._]*$')
+                                    rule: self.contains('${app.') || (self.matches('^[A-Za-z0-9_][-A-Za-z0-9._]*$'))
                               type: object
                               x-kubernetes-validations:
                               - message: "strategy Digest follows one tag: set tag"
@@ -291,7 +568,7 @@ spec:
                                     digestPrefix:
                                       description: "sha256: if the chart puts that before the value of digest. By default, a render finds it."
                                       nullable: true
-                                      pattern: ^sha256:$
+                                      pattern: ^sha256:$|[$][{]app[.]
                                       type: string
                                     image:
                                       description: The key of the whole reference, for a chart with a single image value.
@@ -304,7 +581,7 @@ spec:
                                       maxLength: 255
                                       minLength: 1
                                       nullable: true
-                                      pattern: ^[-A-Za-z0-9._/:]+$
+                                      pattern: ^[-A-Za-z0-9._/:]+$|[$][{]app[.]
                                       type: string
                                     repository:
                                       description: The key of the repository. It is written only if the Application uses another repository.
@@ -314,10 +591,10 @@ spec:
                                       type: string
                                     suffix:
                                       description: What the chart puts after the value of tag or image, such as -slim. By default, a render finds it.
-                                      maxLength: 127
+                                      maxLength: 128
                                       minLength: 1
                                       nullable: true
-                                      pattern: ^[-A-Za-z0-9._]+$
+                                      pattern: ^[-A-Za-z0-9._]+$|[$][{]app[.]
                                       type: string
                                     tag:
                                       description: The key of the tag, such as image.tag. It gets tag@digest if a digest is written and has no key.
@@ -381,7 +658,7 @@ spec:
                                           type: string
                                           x-kubernetes-validations:
                                           - message: "must be one object's name in the policy's namespace: lower-case letters, digits, '-' and '.', with no namespace and no pattern"
-                                            rule: self.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
+                                            rule: self.contains('${app.') || (self.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$'))
                                       required:
                                       - name
                                       type: object
@@ -417,11 +694,11 @@ spec:
                       interval:
                         default: 2m
                         description: How often to list the registry, such as 30s, 2m or 1h30m. At least 1s.
-                        maxLength: 32
+                        maxLength: 128
                         type: string
                         x-kubernetes-validations:
                         - message: must be a duration of at least 1s in the units h, m and s, such as 30s, 2m or 1h30m
-                          rule: self.matches('^([0-9]{1,6}([.][0-9]{1,3})?(ms|s|m|h))+$') && duration(self) >= duration('1s')
+                          rule: self.contains('${app.') || (self.matches('^([0-9]{1,6}([.][0-9]{1,3})?(ms|s|m|h))+$') && duration(self) >= duration('1s'))
                       preflight:
                         default: Auto
                         description: "Whether to render the source before a write, and stop one that would not work. Where it cannot be\nrendered, Auto writes with a warning and Required does not write. Disabled renders nothing."
@@ -430,6 +707,55 @@ spec:
                         - Required
                         - Disabled
                         type: string
+                      promotion:
+                        description: "Take only versions that have run together, and healthy, under other policies: staging's, say."
+                        nullable: true
+                        properties:
+                          from:
+                            description: The upstream policies. A release must have passed all of them, and each must have this policy's aliases.
+                            items:
+                              properties:
+                                kubeconfigSecretRef:
+                                  description: "For an upstream in another cluster: a Secret with a kubeconfig under the key kubeconfig. That must hold its\ntoken or certificate itself, and may name no program and no file."
+                                  nullable: true
+                                  properties:
+                                    name:
+                                      description: The object's name. It is always in the policy's own namespace.
+                                      maxLength: 253
+                                      type: string
+                                      x-kubernetes-validations:
+                                      - message: "must be one object's name in the policy's namespace: lower-case letters, digits, '-' and '.', with no namespace and no pattern"
+                                        rule: self.contains('${app.') || (self.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$'))
+                                  required:
+                                  - name
+                                  type: object
+                                name:
+                                  description: The ImageUpdatePolicy's name.
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$|[$][{]app[.]
+                                  type: string
+                                namespace:
+                                  description: "By default, this policy's. In another, the upstream must name this policy's namespace in its annotation\nlandfall.dev/promote-to."
+                                  maxLength: 128
+                                  nullable: true
+                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$|[$][{]app[.]
+                                  type: string
+                              required:
+                              - name
+                              type: object
+                            maxItems: 16
+                            minItems: 1
+                            type: array
+                          soak:
+                            description: How long a release must have run healthy in each, without a break, such as 2h. 0s by default.
+                            maxLength: 128
+                            type: string
+                            x-kubernetes-validations:
+                            - message: must be a duration in the units h, m and s, such as 0s, 30s, 2m or 1h30m
+                              rule: self.contains('${app.') || (self.matches('^([0-9]{1,6}([.][0-9]{1,3})?(ms|s|m|h))+$') && duration(self) >= duration('0s'))
+                        required:
+                        - from
+                        type: object
                       rollback:
                         default: Never
                         description: "OnFailure writes the last healthy version back when a new one ends Degraded, SyncFailed or TimedOut,\nand does not take that one again."
@@ -440,11 +766,11 @@ spec:
                       rolloutTimeout:
                         default: 15m
                         description: "How long a rollout may take, from the start of its sync, until it is TimedOut. Waiting for a\nperson, a sync window or a paused rollout does not count."
-                        maxLength: 32
+                        maxLength: 128
                         type: string
                         x-kubernetes-validations:
                         - message: must be a duration of at least 1s in the units h, m and s, such as 30s, 2m or 1h30m
-                          rule: self.matches('^([0-9]{1,6}([.][0-9]{1,3})?(ms|s|m|h))+$') && duration(self) >= duration('1s')
+                          rule: self.contains('${app.') || (self.matches('^([0-9]{1,6}([.][0-9]{1,3})?(ms|s|m|h))+$') && duration(self) >= duration('1s'))
                       suspend:
                         description: Stop looking at registries and stop writing. What was written stays.
                         type: boolean
@@ -455,11 +781,11 @@ spec:
                           properties:
                             duration:
                               description: How long it lasts, such as 8h.
-                              maxLength: 32
+                              maxLength: 128
                               type: string
                               x-kubernetes-validations:
                               - message: must be a duration of at least 1s in the units h, m and s, such as 30s, 2m or 1h30m
-                                rule: self.matches('^([0-9]{1,6}([.][0-9]{1,3})?(ms|s|m|h))+$') && duration(self) >= duration('1s')
+                                rule: self.contains('${app.') || (self.matches('^([0-9]{1,6}([.][0-9]{1,3})?(ms|s|m|h))+$') && duration(self) >= duration('1s'))
                             kind:
                               description: Nothing is written during a Deny window. If there are Allow windows, nothing is written outside them.
                               enum:
@@ -472,16 +798,16 @@ spec:
                               type: string
                               x-kubernetes-validations:
                               - message: must be a cron line of five fields (minute, hour, day, month, weekday), such as "0 9 * * MON-FRI"
-                                rule: self.matches('^ *([-0-9*/,]+ +){2}([-0-9A-Za-z*/,?#]+ +){2}[-0-9A-Za-z*/,?#]+ *$')
+                                rule: self.contains('${app.') || (self.matches('^ *([-0-9*/,]+ +){2}([-0-9A-Za-z*/,?#]+ +){2}[-0-9A-Za-z*/,?#]+ *$'))
                             timeZone:
                               description: The zone of the schedule, such as Europe/Berlin. UTC by default.
-                              maxLength: 64
+                              maxLength: 128
                               minLength: 1
                               nullable: true
                               type: string
                               x-kubernetes-validations:
                               - message: must be the name of a time zone, such as Europe/Berlin or UTC
-                                rule: self.matches('^[A-Z]') && self != 'Local' && timestamp('2026-01-01T00:00:00Z').getHours(self) >= 0
+                                rule: self.contains('${app.') || (self.matches('^[A-Z]') && self != 'Local' && timestamp('2026-01-01T00:00:00Z').getHours(self) >= 0)
                           required:
                           - duration
                           - kind
@@ -515,13 +841,13 @@ spec:
                                         description: A forge shows a signature as verified only if this is an address of the key's owner.
                                         maxLength: 254
                                         minLength: 1
-                                        pattern: ^[^<>\s]+$
+                                        pattern: ^[^<>\s]+$|[$][{]app[.]
                                         type: string
                                       name:
                                         description: Such as Image Updates.
                                         maxLength: 128
                                         minLength: 1
-                                        pattern: ^[^<>\n]+$
+                                        pattern: ^[^<>\n]+$|[$][{]app[.]
                                         type: string
                                     required:
                                     - email
@@ -550,7 +876,7 @@ spec:
                                             type: string
                                             x-kubernetes-validations:
                                             - message: "must be one object's name in the policy's namespace: lower-case letters, digits, '-' and '.', with no namespace and no pattern"
-                                              rule: self.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
+                                              rule: self.contains('${app.') || (self.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$'))
                                         required:
                                         - name
                                         type: object
@@ -575,7 +901,7 @@ spec:
                                     description: "Where the forge's API is, such as https://git.example.com/api/v1. By default, its usual place on\nthe repository's host."
                                     maxLength: 1024
                                     nullable: true
-                                    pattern: ^https?://[^@/]+(/.*)?$
+                                    pattern: ^https?://[^@/]+(/.*)?$|[$][{]app[.]
                                     type: string
                                   autoMerge:
                                     description: "Merge the request once all of its checks have passed, and the forge allows it. In a project with CI, a\nrequest with no check yet is not merged."
@@ -584,7 +910,7 @@ spec:
                                   labels:
                                     description: Labels for the request. Neither Bitbucket has any.
                                     items:
-                                      maxLength: 100
+                                      maxLength: 128
                                       minLength: 1
                                       type: string
                                     maxItems: 20
@@ -623,7 +949,7 @@ spec:
                                         type: string
                                         x-kubernetes-validations:
                                         - message: "must be one object's name in the policy's namespace: lower-case letters, digits, '-' and '.', with no namespace and no pattern"
-                                          rule: self.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
+                                          rule: self.contains('${app.') || (self.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$'))
                                     required:
                                     - name
                                     type: object
@@ -643,9 +969,9 @@ spec:
                                 type: string
                                 x-kubernetes-validations:
                                 - message: must be an https://, ssh:// or user@host:path address
-                                  rule: self.matches('^((https?|ssh)://|[^/:]+:[^/:]|[^/:]+@[^/:]+:/)')
+                                  rule: self.contains('${app.') || (self.matches('^((https?|ssh)://|[^/:]+:[^/:]|[^/:]+@[^/:]+:/)'))
                                 - message: "must hold no password: put the login in a Secret, and name it in secretRef"
-                                  rule: "!self.matches('^[a-z]+://[^/]*:[^/]*@')"
+                                  rule: self.contains('${app.') || (!self.matches('^[a-z]+://[^/]*:[^/]*@'))
                               secretRef:
                                 description: "A Secret with url and a login, in the keys of Argo CD's repository Secrets. By default, Argo CD's\nown Secrets are used."
                                 nullable: true
@@ -656,7 +982,7 @@ spec:
                                     type: string
                                     x-kubernetes-validations:
                                     - message: "must be one object's name in the policy's namespace: lower-case letters, digits, '-' and '.', with no namespace and no pattern"
-                                      rule: self.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
+                                      rule: self.contains('${app.') || (self.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$'))
                                 required:
                                 - name
                                 type: object
@@ -688,18 +1014,14 @@ spec:
                         x-kubernetes-validations:
                         - message: "git works only with method Git: set that method, or remove git"
                           rule: self.method == 'Git' || !has(self.git)
-                    required:
-                    - images
                     type: object
-                required:
-                - spec
                 type: object
-            required:
-            - template
             type: object
             x-kubernetes-validations:
             - message: "say which Applications are meant: set selector or namePatterns; namePatterns ['*'] is all of them"
               rule: has(self.namePatterns) || (has(self.selector) && ((has(self.selector.matchLabels) && self.selector.matchLabels.size() > 0) || (has(self.selector.matchExpressions) && self.selector.matchExpressions.size() > 0)))
+            - message: "say which images are meant: set template.spec.images or discover"
+              rule: has(self.discover) || (has(self.template.spec) && has(self.template.spec.images))
           status:
             description: Where the set's policies stand, in sum.
             nullable: true
@@ -758,6 +1080,10 @@ spec:
                 format: int64
                 nullable: true
                 type: integer
+              outdated:
+                description: How many of its policies have yet to be made, or to get the present template.
+                format: int32
+                type: integer
               reason:
                 description: The reason of the policy that most needs attention.
                 nullable: true
@@ -773,7 +1099,7 @@ spec:
                       description: Why, and what to do.
                       type: string
                     reason:
-                      description: ParentApplication, PolicyConflict or EditedElsewhere.
+                      description: ParentApplication, PolicyConflict, EditedElsewhere, InvalidSpec or LimitExceeded.
                       type: string
                   required:
                   - application
@@ -782,7 +1108,7 @@ spec:
                   type: object
                 type: array
               state:
-                description: The state of the policy that most needs attention.
+                description: The state of the policy that most needs attention. It is Held if all are Applied and an Application is skipped.
                 nullable: true
                 type: string
               states:

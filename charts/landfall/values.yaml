@@ -95,6 +95,11 @@ crds:
   # Keep the CRDs, and so all policies and sets, when the release is uninstalled.
   keep: true
 
+approvals:
+  # Install the admission policy that binds an approval's name to its maker. Without it, that name is shown as
+  # unverified. By default, it comes with the CRDs, on Kubernetes 1.30 and later.
+  admissionPolicy: null
+
 rbac:
   create: true
   # The only Secrets that landfall may read. If empty, it may read any in the watched namespaces by name.

@@ -48,6 +48,12 @@ pub enum Rollback {
     OnFailure,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub enum ApprovalMode {
+    Automatic,
+    Manual,
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Verify {
     /// A signature that cosign has made with a key.

@@ -1,10 +1,13 @@
-//! The resources `ImageUpdatePolicy` and `ImageUpdatePolicySet`: their specs, statuses and reasons. No I/O.
+//! The resources `ImageUpdatePolicy`, `ImageUpdatePolicySet` and `ImageUpdateApproval`: their specs, statuses and
+//! reasons. No I/O.
 
+mod approval;
 mod fields;
 mod guards;
 mod later;
 mod manifest;
 mod memory;
+mod promotion;
 mod reading;
 mod reason;
 mod rejected;
@@ -17,13 +20,16 @@ mod target;
 mod uses;
 mod write_back;
 
+pub use approval::{ApprovalDecision, ImageUpdateApproval, ImageUpdateApprovalSpec, PolicyIdentity};
 pub use fields::LocalRef;
-pub use guards::{Cosign, Rollback, Verify, Window, WindowKind};
+pub use guards::{ApprovalMode, Cosign, Rollback, Verify, Window, WindowKind};
 pub use later::LaterWord;
 pub(crate) use manifest::{manifest, unique_name};
 pub use memory::{
     Claim, DueWrite, FailedSync, Followed, Landing, Overruled, ProofRecord, ProposalEnd, Refusal, WriteRoute,
 };
+pub(crate) use promotion::PROMOTE_TO_ANNOTATION;
+pub use promotion::{HealthyRun, ImageVersion, Promotion, Release, Upstream};
 pub(crate) use reason::GivesUp;
 pub use reason::{Finding, Reason, State, WarningReason};
 pub use rejected::{Rejected, StoppedWrite};

@@ -52,7 +52,9 @@ impl ImageUpdatePolicy {
     /// Drops the annotations that no plan reads.
     pub(crate) fn trim_annotations(&mut self) {
         if let Some(all) = &mut self.metadata.annotations {
-            all.retain(|name, _| [UNREADABLE, super::RETRY_ANNOTATION].contains(&name.as_str()));
+            all.retain(|name, _| {
+                [UNREADABLE, super::RETRY_ANNOTATION, super::PROMOTE_TO_ANNOTATION].contains(&name.as_str())
+            });
         }
     }
 }

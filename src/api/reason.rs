@@ -47,6 +47,9 @@ pub enum Reason {
     OutsideWindow,
     GroupIncomplete,
     Pinned,
+    AwaitingUpstream,
+    AwaitingApproval,
+    Barred,
     // Blocked by the spec or ownership
     InvalidSpec,
     ApplicationNotFound,
@@ -57,6 +60,7 @@ pub enum Reason {
     TargetUnknown,
     TargetAmbiguous,
     TargetShared,
+    UpstreamInvalid,
     // Blocked by the outside
     CredentialsInvalid,
     RegistryUnavailable,
@@ -67,6 +71,7 @@ pub enum Reason {
     WriteRefused,
     GitFailed,
     LimitExceeded,
+    UpstreamUnavailable,
     // Blocked by what the write would do
     Shadowed,
     TouchesOtherImages,
@@ -140,6 +145,8 @@ impl Reason {
             RegistryUnavailable | RepositoryNotFound
                                                   => (Blocked,    3, Step::Registry,    Never),
             NoMatchingTag | NoCurrentVersion      => (Blocked,    3, Step::Choice,      Never),
+            UpstreamInvalid                       => (Blocked,    3, Step::Choice,      UnlessDesired),
+            UpstreamUnavailable                   => (Blocked,    3, Step::Choice,      Never),
             SignatureInvalid                      => (Blocked,    3, Step::Choice,      IfLatest),
             LimitExceeded | Shadowed | TouchesOtherImages | TouchesOtherFields | RenderFailed
                                                   => (Blocked,    3, Step::Proof,       IfLatest),
@@ -154,10 +161,11 @@ impl Reason {
             AwaitingMerge                         => (Pending,    4, Step::PullRequest, Never),
 
             Suspended                             => (Held,       5, Step::Registry,    UnlessDesired),
-            WouldDowngrade | Pinned               => (Held,       5, Step::Choice,      IfLatest),
-            TooYoung                              => (Held,       5, Step::Choice,      Never),
+            WouldDowngrade | Pinned | Barred      => (Held,       5, Step::Choice,      IfLatest),
+            TooYoung | AwaitingUpstream           => (Held,       5, Step::Choice,      Never),
             EditedElsewhere                       => (Held,       5, Step::Gate,        IfLatest),
             DryRun                                => (Held,       5, Step::Write,       IfLatest),
+            AwaitingApproval                      => (Held,       5, Step::Write,       Never),
             OutsideWindow | GroupIncomplete       => (Held,       5, Step::Write,       Never),
             PullRequestClosed                     => (Held,       5, Step::PullRequest, IfLatest),
 
@@ -244,6 +252,7 @@ pub enum WarningReason {
     Unhealthy,
     SyncRetrying,
     SharedFile,
+    ApprovalUnused,
     #[serde(untagged)]
     Later(LaterWord), // One that a later release has stored.
 }

@@ -6,11 +6,12 @@ use std::collections::BTreeMap;
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, LabelSelector};
 use kube::CustomResource;
-use schemars::{JsonSchema, Schema, SchemaGenerator};
+use schemars::transform::{RecursiveTransform, Transform};
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use super::{ImageUpdatePolicySpec, Reason, State};
+use super::{ImageSpec, ImageUpdatePolicySpec, Reason, State};
 
 /// Which Applications of the set's namespace get a policy, and which policy.
 #[derive(CustomResource, Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -35,6 +36,9 @@ use super::{ImageUpdatePolicySpec, Reason, State};
 #[schemars(extend("x-kubernetes-validations" = [{
     "rule": "has(self.namePatterns) || (has(self.selector) && ((has(self.selector.matchLabels) && self.selector.matchLabels.size() > 0) || (has(self.selector.matchExpressions) && self.selector.matchExpressions.size() > 0)))",
     "message": "say which Applications are meant: set selector or namePatterns; namePatterns ['*'] is all of them",
+}, {
+    "rule": "has(self.discover) || (has(self.template.spec) && has(self.template.spec.images))",
+    "message": "say which images are meant: set template.spec.images or discover",
 }]))]
 pub struct ImageUpdatePolicySetSpec {
     /// The labels that an Application must have.
@@ -56,7 +60,16 @@ pub struct ImageUpdatePolicySetSpec {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub priority: Option<i32>,
 
-    /// Each policy, which is named after its Application.
+    /// Each Application's policy gets an entry for every image of its render that one of these matches. The first
+    /// that matches decides.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(schema_with = "discover_entries")]
+    pub discover: Vec<Map<String, Value>>,
+
+    /// Each policy, which is named after its Application. Its text may have ${app.name}, ${app.namespace},
+    /// ${app.project}, ${app.labels.KEY}, ${app.annotations.KEY}, ${app.destination.name} and
+    /// ${app.destination.namespace}.
+    #[serde(default)]
     pub template: PolicyTemplate,
 }
 
@@ -67,6 +80,7 @@ pub struct PolicyTemplate {
     pub metadata: Option<TemplateMetadata>,
 
     /// The spec of an ImageUpdatePolicy, without applicationRef.
+    #[serde(default)]
     #[schemars(schema_with = "spec_without_application")]
     pub spec: Map<String, Value>,
 }
@@ -74,6 +88,7 @@ pub struct PolicyTemplate {
 impl PolicyTemplate {
     pub fn spec_for(&self, application: &str) -> serde_json::Result<ImageUpdatePolicySpec> {
         let mut spec = self.spec.clone();
+        spec.entry("images").or_insert(json!([]));
         spec.insert("applicationRef".into(), json!({ "name": application }));
         serde_json::from_value(spec.into())
     }
@@ -81,12 +96,49 @@ impl PolicyTemplate {
 
 fn spec_without_application(generator: &mut SchemaGenerator) -> Schema {
     let mut schema = ImageUpdatePolicySpec::json_schema(generator);
+    remove_field(&mut schema, "applicationRef");
+    schema.remove("required");
+    admit_variables(schema)
+}
+
+fn discover_entries(generator: &mut SchemaGenerator) -> Schema {
+    let mut entry = ImageSpec::json_schema(generator);
+    remove_field(&mut entry, "alias");
+    if let Some(repository) = entry.pointer_mut("/properties/repository") {
+        let description = "A glob for the images' names, such as registry.example.com/shop/*.";
+        *repository =
+            json!({ "type": "string", "minLength": 1, "maxLength": 255, "description": description });
+    }
+    json_schema!({ "type": "array", "minItems": 1, "maxItems": 32, "items": admit_variables(entry) })
+}
+
+fn remove_field(schema: &mut Schema, field: &str) {
     if let Some(Value::Object(fields)) = schema.get_mut("properties") {
-        fields.remove("applicationRef");
+        fields.remove(field);
     }
     if let Some(Value::Array(required)) = schema.get_mut("required") {
-        required.retain(|name| name != "applicationRef");
+        required.retain(|name| name != field);
     }
+}
+
+/// Lets any text with a variable pass. The API server checks what it becomes, in each policy.
+fn admit_variables(mut schema: Schema) -> Schema {
+    let admit = |schema: &mut Schema| {
+        if schema.pointer("/type").is_none_or(|types| !types.to_string().contains("string")) {
+            return;
+        }
+        if let Some(Value::String(pattern)) = schema.get_mut("pattern") {
+            pattern.push_str(r"|[$][{]app[.]");
+        }
+        if let Some(length) = schema.get_mut("maxLength").filter(|length| length.as_u64() < Some(128)) {
+            *length = 128.into();
+        }
+        let rules = schema.get_mut("x-kubernetes-validations").and_then(Value::as_array_mut);
+        for rule in rules.into_iter().flatten().filter_map(|validation| validation.get_mut("rule")) {
+            *rule = format!("self.contains('${{app.') || ({})", rule.as_str().unwrap_or_default()).into();
+        }
+    };
+    RecursiveTransform(admit).transform(&mut schema);
     schema
 }
 
@@ -121,7 +173,11 @@ pub struct SetStatus {
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub states: BTreeMap<String, i32>,
 
-    /// The state of the policy that most needs attention.
+    /// How many of its policies have yet to be made, or to get the present template.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub outdated: i32,
+
+    /// The state of the policy that most needs attention. It is Held if all are Applied and an Application is skipped.
     #[serde(default)]
     #[schemars(with = "Option<String>")]
     pub state: Option<State>,
@@ -150,10 +206,14 @@ pub struct Skipped {
     /// The Application's name.
     pub application: String,
 
-    /// ParentApplication, PolicyConflict or EditedElsewhere.
+    /// ParentApplication, PolicyConflict, EditedElsewhere, InvalidSpec or LimitExceeded.
     #[schemars(with = "String")]
     pub reason: Reason,
 
     /// Why, and what to do.
     pub message: String,
+}
+
+fn is_zero(count: &i32) -> bool {
+    *count == 0
 }

@@ -11,7 +11,8 @@ use serde::{Deserialize, Serialize};
 
 use super::fields::{duration, duration_or_zero};
 use super::{
-    GitWriteBack, LocalRef, PolicyStatus, Rollback, Select, Target, Verify, Window, WriteBack, WriteMethod,
+    ApprovalMode, GitWriteBack, LocalRef, PolicyStatus, Promotion, Rollback, Select, Target, Upstream,
+    Verify, Window, WriteBack, WriteMethod,
 };
 
 /// A new value in this annotation of a policy rescans it and clears `Reverted`, `EditedElsewhere`,
@@ -27,6 +28,7 @@ pub const RETRY_ANNOTATION: &str = "landfall.dev/retry";
     shortname = "iup",
     namespaced,
     status = "PolicyStatus",
+    derive = "PartialEq",
     doc = "Keeps the container images of one Argo CD Application up to date, and reports whether each update has landed.",
     printcolumn(name = "Application", type_ = "string", json_path = ".spec.applicationRef.name"),
     printcolumn(name = "Applied", type_ = "string", json_path = ".status.applied"),
@@ -93,6 +95,15 @@ pub struct ImageUpdatePolicySpec {
     /// and does not take that one again.
     #[serde(default)]
     pub rollback: Rollback,
+
+    /// Take only versions that have run together, and healthy, under other policies: staging's, say.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub promotion: Option<Promotion>,
+
+    /// Manual holds each version until an ImageUpdateApproval names it. A rollback and a pin need none. Automatic by
+    /// default.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub approval: Option<ApprovalMode>,
 }
 
 impl ImageUpdatePolicy {
@@ -102,6 +113,19 @@ impl ImageUpdatePolicy {
     pub(crate) fn git_write_back(&self) -> Option<GitWriteBack> {
         let write_back = self.spec.write_back.as_ref().filter(|given| given.method == WriteMethod::Git)?;
         Some(write_back.git.clone().unwrap_or_default())
+    }
+
+    /// The value of its annotation `landfall.dev/retry`.
+    pub(crate) fn retry(&self) -> Option<&String> {
+        self.metadata.annotations.as_ref()?.get(RETRY_ANNOTATION)
+    }
+
+    pub(crate) fn needs_approval(&self) -> bool {
+        self.spec.approval == Some(ApprovalMode::Manual)
+    }
+
+    pub(crate) fn upstreams(&self) -> &[Upstream] {
+        self.spec.promotion.as_ref().map_or(&[], |promotion| &promotion.from)
     }
 
     /// `None` while the status is for an earlier spec.

@@ -9,8 +9,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Claim, FailedSync, Followed, Landing, Overruled, ProofRecord, ProposalEnd, Reason, Rejected, State, Step,
-    Target, Use, WarningReason,
+    Claim, FailedSync, Followed, Landing, Overruled, ProofRecord, ProposalEnd, Reason, Rejected, Release,
+    State, Step, Target, Use, WarningReason,
 };
 
 /// Where each image stands.
@@ -69,6 +69,14 @@ pub struct PolicyStatus {
     /// The last ten writes, oldest first, with one entry for each image of a write. For display only.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub history: Vec<HistoryEntry>,
+
+    /// Up to eight combinations of versions that have run, oldest first. Other policies promote from these.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub releases: Vec<Release>,
+
+    /// The UIDs of the policies that this one follows, directly or not. They show a cycle, across clusters too.
+    #[serde(default, rename = "upstreamUIDs", skip_serializing_if = "Vec::is_empty")]
+    pub upstream_uids: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -198,6 +206,14 @@ pub struct ImageStatus {
     /// For select.minAge: versions whose age the registry cannot tell, or whose tag may move on. Best first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub seen: Vec<Seen>,
+
+    /// The version that has been proved and waits for approval, as tag@digest.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub awaiting_approval: Option<String>,
+
+    /// The last five versions that have waited for approval since the last write, oldest first. Each can be approved.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub offered: Vec<String>,
 }
 
 impl ImageStatus {
@@ -377,6 +393,10 @@ pub struct Write {
     /// How often Argo CD has been asked to fetch the commit.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub refreshes: Option<Refreshes>,
+
+    /// Who has approved it. The name is followed by (unverified) unless the admission policy has checked it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub approved_by: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -436,4 +456,8 @@ pub struct HistoryEntry {
     /// For a write to git: its commit.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub commit: Option<String>,
+
+    /// Who has approved it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub approved_by: Option<String>,
 }

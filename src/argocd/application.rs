@@ -5,12 +5,13 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use super::annotations::{DELETION_APPROVED, GENERATE_PATHS, IMAGE_LIST, REFRESH_ANNOTATION, SKIP_RECONCILE};
+use super::health_log::{self, HealthLog, HealthSpell};
 use super::hydrator::{self, HydratedCommit};
 use super::ignore_rules::IgnoredKinds;
 use super::kinds::KindClass;
 use super::operation::{Operation, Phase, references, revisions};
 use super::resource::{Health, Resource, ResourceName};
-use super::selection::{Labels, PackedLabels};
+use super::selection::{Labels, PackedAnnotations, PackedLabels};
 use super::source::{SourceType, Sources};
 use crate::api::{Use, UseRole};
 use crate::image::Reference;
@@ -53,9 +54,13 @@ pub struct Application {
     pub(crate) health: Option<Health>,
     /// When that last changed. Argo CD says so from 2.14 on.
     pub(crate) health_since: Option<Timestamp>,
+    pub(crate) health_log: HealthLog,
     pub(super) labels: PackedLabels,
+    pub(super) annotations: PackedAnnotations,
     /// The namespace that it deploys to.
-    pub(super) destination: String,
+    pub(crate) destination: String,
+    /// Whether the first of `clusters` is a name.
+    has_cluster_name: bool,
     /// The name or URL of the cluster that it deploys to.
     pub(super) clusters: Vec<String>,
     /// Whether two of its sources have one object.
@@ -138,6 +143,8 @@ impl Application {
             pod_images: references(texts(status, "/summary/images")),
             auto_sync: automated.is_object() && at(automated, "/enabled").as_bool().unwrap_or(true),
             destination: text(spec, "/destination/namespace").into(),
+            has_cluster_name: !text(spec, "/destination/name").is_empty(),
+            annotations: PackedAnnotations::new(at(app, "/metadata/annotations")),
             clusters: ["/destination/name", "/destination/server"]
                 .into_iter()
                 .filter_map(|field| Some(text(spec, field).to_owned()).filter(|name| !name.is_empty()))
@@ -175,6 +182,7 @@ impl Application {
             resources: resources.iter().filter_map(Resource::read).collect(),
             health: Health::of(status),
             health_since,
+            health_log: HealthLog::default(),
             health_message: text(status, "/health/message").into(),
             spec_error: condition(status, "InvalidSpecError"),
             comparison_error: condition(status, "ComparisonError").or_else(|| {
@@ -189,6 +197,21 @@ impl Application {
 
     pub fn labels(&self) -> Labels {
         self.labels.unpack()
+    }
+
+    /// `None` for one that is long, or that Argo CD or kubectl keeps for itself.
+    pub(crate) fn annotation(&self, key: &str) -> Option<String> {
+        self.annotations.get(key)
+    }
+
+    /// `destination.name`
+    pub(crate) fn cluster_name(&self) -> Option<&str> {
+        self.clusters.first().filter(|_| self.has_cluster_name).map(String::as_str)
+    }
+
+    /// Whether Argo CD has compared the same sources, at the same revisions, as in `other`.
+    pub(crate) fn is_compared_like(&self, other: &Self) -> bool {
+        (&self.uid, &self.revisions, &self.compared) == (&other.uid, &other.revisions, &other.compared)
     }
 
     /// Whether its own status shows that it deploys other Applications.
@@ -249,17 +272,35 @@ impl Application {
         self.sources.is_plural()
     }
 
-    /// Whether the two differ in more than their generation.
+    /// Whether the two differ in more than their generation, and in what came before them.
     pub fn differs_from(&self, other: &Application) -> bool {
-        *self
-            != Application { generation: self.generation, followed_from: self.followed_from, ..other.clone() }
+        let (generation, followed_from, health_log) =
+            (self.generation, self.followed_from, self.health_log.clone());
+        *self != Application { generation, followed_from, health_log, ..other.clone() }
     }
 
     /// This copy, as the one that comes after `earlier`. Each write to an Application raises its generation by one.
     pub(crate) fn following(self, earlier: Option<&Application>) -> Self {
         let unbroken =
             earlier.filter(|earlier| earlier.uid == self.uid && self.generation - 1 <= earlier.generation);
-        Self { followed_from: unbroken.map_or(self.generation, |earlier| earlier.followed_from), ..self }
+        let Some(earlier) = unbroken else {
+            let health_log = HealthLog { seen_from: self.generation, ended: None };
+            return Self { followed_from: self.generation, health_log, ..self };
+        };
+        let [before, now] = [earlier, &self].map(|app| (app.health, app.health_since));
+        let health_log = earlier.health_log.next(before, now, self.generation);
+        Self { followed_from: earlier.followed_from, health_log, ..self }
+    }
+
+    /// Its present health, if that is good.
+    pub(crate) fn good_health(&self) -> Option<HealthSpell> {
+        let spell = HealthSpell { seen_from: self.health_log.seen_from, since: self.health_since };
+        health_log::is_good(self.health).then_some(spell)
+    }
+
+    /// When its last sync ended, if that has succeeded.
+    pub(crate) fn synced_at(&self) -> Option<Timestamp> {
+        self.operation.as_ref().filter(|_| self.has_synced())?.finished
     }
 
     /// The name of its first resource of this group and kind.

@@ -5,6 +5,7 @@ mod application;
 mod application_set;
 mod comparison;
 mod generate_paths;
+pub(crate) mod health_log;
 mod hydrator;
 pub(crate) mod ignore_rules;
 pub(crate) mod image_updater;

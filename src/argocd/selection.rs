@@ -7,7 +7,7 @@ use globset::{Glob, GlobSet};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 use kube::core::{Expression, Selector, SelectorExt};
 use regex::Regex;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 pub type Labels = BTreeMap<String, String>;
 
@@ -25,6 +25,36 @@ impl PackedLabels {
     pub fn unpack(&self) -> Labels {
         let pairs = self.0.split(',').filter_map(|pair| pair.split_once('='));
         pairs.map(|(key, value)| (key.into(), value.into())).collect()
+    }
+}
+
+/// An Application's annotations as JSON, for the variables of sets. Empty if it has none.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(super) struct PackedAnnotations(Box<str>);
+
+impl PackedAnnotations {
+    const LONGEST: usize = 1024;
+    /// These are large, or change with each refresh.
+    const LEFT_OUT: [&str; 5] = [
+        "kubectl.kubernetes.io/",
+        "notified.notifications.argoproj.io",
+        "argocd.argoproj.io/refresh",
+        "argocd.argoproj.io/hydrate",
+        "argocd.argoproj.io/tracking-id",
+    ];
+
+    pub fn new(annotations: &Value) -> Self {
+        let is_kept = |(key, value): &(&String, &Value)| {
+            value.as_str().is_some_and(|value| value.len() <= Self::LONGEST)
+                && !Self::LEFT_OUT.iter().any(|start| key.starts_with(start))
+        };
+        let kept: BTreeMap<&String, &Value> =
+            annotations.as_object().into_iter().flatten().filter(is_kept).collect();
+        Self(if kept.is_empty() { Box::default() } else { json!(kept).to_string().into() })
+    }
+
+    pub fn get(&self, key: &str) -> Option<String> {
+        serde_json::from_str::<Labels>(&self.0).ok()?.remove(key)
     }
 }
 

@@ -24,6 +24,10 @@ pub struct Place {
     context: Option<String>,
 }
 
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Missing(String);
+
 pub struct Cluster {
     pub kube: kube::Client,
     pub namespace: String,
@@ -94,7 +98,7 @@ impl Cluster {
             .map(to_json))
     }
 
-    async fn existing(&self, resource: &ApiResource, name: &str) -> anyhow::Result<Value> {
+    pub async fn existing(&self, resource: &ApiResource, name: &str) -> anyhow::Result<Value> {
         if let Some(found) = self.get(resource, name).await? {
             return Ok(found);
         }
@@ -105,7 +109,11 @@ impl Cluster {
         } else {
             format!("some that are there: {}", names.join(", "))
         };
-        anyhow::bail!("there is no {} {name} in namespace {}; {advice}", resource.kind, self.namespace)
+        Err(Missing(format!(
+            "there is no {} {name} in namespace {}; {advice}",
+            resource.kind, self.namespace
+        ))
+        .into())
     }
 
     pub fn api(&self, resource: &ApiResource) -> Api<DynamicObject> {

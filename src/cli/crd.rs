@@ -5,7 +5,7 @@ use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomRe
 use kube::CustomResourceExt;
 use serde_json::{Value, json};
 
-use crate::api::{ImageUpdatePolicy, ImageUpdatePolicySet};
+use crate::api::{ImageUpdateApproval, ImageUpdatePolicy, ImageUpdatePolicySet};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -23,6 +23,8 @@ enum Resource {
     Policies,
     #[value(name = "imageupdatepolicysets", alias = "iups")]
     Sets,
+    #[value(name = "imageupdateapprovals", alias = "iua")]
+    Approvals,
 }
 
 impl Resource {
@@ -30,6 +32,7 @@ impl Resource {
         match self {
             Self::Policies => ImageUpdatePolicy::crd(),
             Self::Sets => ImageUpdatePolicySet::crd(),
+            Self::Approvals => ImageUpdateApproval::crd(),
         }
     }
 }
@@ -43,7 +46,7 @@ pub fn execute(arguments: Arguments) -> anyhow::Result<()> {
     super::print(&match arguments.resource {
         Some(resource) if arguments.json_schema => format!("{:#}\n", json_schema(&resource.crd())?),
         Some(resource) => yaml(resource)?,
-        None => format!("{}---\n{}", yaml(Resource::Policies)?, yaml(Resource::Sets)?),
+        None => [yaml(Resource::Policies)?, yaml(Resource::Sets)?, yaml(Resource::Approvals)?].join("---\n"),
     })
 }
 

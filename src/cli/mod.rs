@@ -1,5 +1,6 @@
 //! The command line: one file for each command.
 
+mod approve;
 mod cluster;
 mod completions;
 mod crd;
@@ -9,10 +10,12 @@ mod explain;
 mod init;
 mod listen;
 mod migrate;
+mod named_version;
 mod output;
 mod render;
 mod renderer;
 mod run;
+mod subject;
 mod tags;
 mod wait;
 
@@ -20,6 +23,7 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
 
+use crate::api::ApprovalDecision;
 use exit::{UNDECIDED, refuse_flag};
 use output::print;
 
@@ -35,6 +39,10 @@ pub enum Command {
     Explain(explain::Arguments),
     /// Wait until a version has landed, and fail as soon as it is clear that it will not.
     Wait(wait::Arguments),
+    /// Show the versions that wait for approval, and approve them.
+    Approve(approve::Arguments),
+    /// Bar the versions that wait for approval, or others, by their digests.
+    Reject(approve::Arguments),
     /// Print the policies and chart values that take the place of argocd-image-updater's configuration.
     Migrate(migrate::Arguments),
     /// Rank a repository's tags as a policy would, with your Docker login, and say why each loser lost.
@@ -56,6 +64,8 @@ impl Command {
             Self::Wait(arguments) => return wait::execute(arguments),
             Self::Run(arguments) => run::execute(*arguments),
             Self::Init(arguments) => init::execute(arguments),
+            Self::Approve(arguments) => approve::execute(arguments, ApprovalDecision::Approve),
+            Self::Reject(arguments) => approve::execute(arguments, ApprovalDecision::Reject),
             Self::Migrate(arguments) => migrate::execute(arguments),
             Self::Tags(arguments) => tags::execute(arguments),
             Self::Render(arguments) => render::execute(arguments),

@@ -7,9 +7,11 @@ use std::collections::HashMap;
 use jiff::Timestamp;
 
 use super::patch::PatchReply;
+use super::upstreams::RemoteAnswer;
 use crate::api::{ImageUpdatePolicy, PolicyRef};
 use crate::argocd::{Application, ApplicationPatch};
 use crate::plan::Event;
+use crate::plan::clearance::{Approval, RemotePolicy, UpstreamRequest};
 use crate::plan::git::{GitAnswers, GitRequests};
 use crate::plan::proof::{RenderAnswer, RenderQuery, RenderRequests};
 use crate::plan::scan::{Scan, ScanRequest};
@@ -27,10 +29,12 @@ pub(super) trait Environment {
     fn found_tag(&self, policy: &PolicyRef, alias: &str) -> Option<FoundTag>;
     fn git_answers(&self, policy: &PolicyRef) -> GitAnswers;
     fn render_answers(&self, policy: &PolicyRef) -> Vec<(RenderQuery, RenderAnswer)>;
+    fn remote_upstreams(&self, policy: &PolicyRef) -> Vec<(RemotePolicy, RemoteAnswer)>;
 
     fn request_scans(&self, policy: &PolicyRef, requests: Vec<ScanRequest>);
     fn request_git(&self, policy: &PolicyRef, requests: GitRequests, causes: &[Trace]);
     fn request_renders(&self, policy: &PolicyRef, requests: RenderRequests, causes: &[Trace]);
+    fn request_upstreams(&self, policy: &PolicyRef, requests: Vec<UpstreamRequest>);
 
     /// Returns the policy as stored. It fails with 409 unless the policy's `resourceVersion` is current.
     async fn replace_status(&self, policy: &ImageUpdatePolicy) -> kube::Result<ImageUpdatePolicy>;
@@ -41,5 +45,7 @@ pub(super) trait Environment {
     ) -> kube::Result<PatchReply>;
     /// Asks Argo CD to compare the Application again.
     async fn refresh_application(&self, app: &Application) -> kube::Result<()>;
+    /// One that is gone already is no error.
+    async fn delete_approval(&self, namespace: &str, approval: &Approval) -> kube::Result<()>;
     async fn publish_events(&self, policy: &ImageUpdatePolicy, events: Vec<Event>, cause: Option<&Trace>);
 }

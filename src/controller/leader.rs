@@ -11,14 +11,17 @@ use super::environment::Environment;
 use super::events::EventPublisher;
 use super::patch::{self, PatchReply};
 use super::reconcile::Reconciler;
+use super::remote::RemoteUpstreams;
 use super::replica::Replica;
 use super::settings::Settings;
+use super::upstreams::RemoteAnswer;
 use super::workers::Workers;
 use super::{runner, sets};
 use crate::api::{ImageUpdatePolicy, PolicyRef};
 use crate::argocd::{Application, ApplicationPatch};
 use crate::git::{Git, RepoCredentials};
 use crate::plan::Event;
+use crate::plan::clearance::{Approval, RemotePolicy, UpstreamRequest};
 use crate::plan::git::{GitAnswers, GitRequests};
 use crate::plan::proof::{RenderAnswer, RenderQuery, RenderRequests};
 use crate::plan::scan::{Scan, ScanRequest};
@@ -58,6 +61,10 @@ impl Environment for Leader {
         self.workers.prover.answers(policy)
     }
 
+    fn remote_upstreams(&self, policy: &PolicyRef) -> Vec<(RemotePolicy, RemoteAnswer)> {
+        self.workers.upstreams.answers(policy)
+    }
+
     fn request_scans(&self, policy: &PolicyRef, requests: Vec<ScanRequest>) {
         self.workers.scanner.want(policy, requests);
     }
@@ -68,6 +75,10 @@ impl Environment for Leader {
 
     fn request_renders(&self, policy: &PolicyRef, requests: RenderRequests, causes: &[Trace]) {
         self.workers.prover.want(policy, requests, causes);
+    }
+
+    fn request_upstreams(&self, policy: &PolicyRef, requests: Vec<UpstreamRequest>) {
+        self.workers.upstreams.want(policy, requests);
     }
 
     async fn replace_status(&self, policy: &ImageUpdatePolicy) -> kube::Result<ImageUpdatePolicy> {
@@ -86,6 +97,10 @@ impl Environment for Leader {
         patch::refresh_application(&self.kube, app).await
     }
 
+    async fn delete_approval(&self, namespace: &str, approval: &Approval) -> kube::Result<()> {
+        patch::delete_approval(&self.kube, namespace, approval).await
+    }
+
     async fn publish_events(&self, policy: &ImageUpdatePolicy, events: Vec<Event>, cause: Option<&Trace>) {
         self.events.publish(policy, events, cause).await;
     }
@@ -98,11 +113,17 @@ pub async fn lead(replica: &Arc<Replica>, term: Term, shutdown: impl Future<Outp
     let (wake, woken) = unbounded();
     let credentials = Arc::new(RepoCredentials::new(kube.clone(), argocd_namespace, limits.request_timeout));
     let render_pool =
-        RenderPool::new(kube.clone(), credentials.clone(), registries.clone(), scratch, *limits);
+        Arc::new(RenderPool::new(kube.clone(), credentials.clone(), registries.clone(), scratch, *limits));
     let workers = Arc::new(Workers {
         scanner: Scanner::supervised(registries.clone(), wake.clone(), supervisor.clone()),
         git: Git::new(credentials, *limits, scratch, wake.clone(), term.clone(), supervisor.clone()),
-        prover: Prover::new(render_pool, wake.clone(), supervisor.clone()),
+        prover: Prover::new(render_pool.clone(), wake.clone(), supervisor.clone()),
+        upstreams: RemoteUpstreams::new(
+            kube.clone(),
+            limits.request_timeout,
+            wake.clone(),
+            supervisor.clone(),
+        ),
     });
     let leader = Arc::new(Leader {
         kube: kube.clone(),
@@ -117,7 +138,7 @@ pub async fn lead(replica: &Arc<Replica>, term: Term, shutdown: impl Future<Outp
     let _sets = supervisor.spawn("policy sets", {
         let replica = replica.clone();
         let term = term.clone();
-        move || term.clone().run(sets::run(replica.clone()))
+        move || term.clone().run(sets::run(replica.clone(), render_pool.clone()))
     });
     let reconcile = |policy: PolicyRef| {
         let leader = leader.clone();

@@ -10,16 +10,19 @@ mod leader;
 mod patch;
 mod reconcile;
 mod relay;
+mod remote;
 mod replica;
 mod runner;
 mod scope;
 mod server;
+mod set_renders;
 mod sets;
 mod settings;
 mod shard;
 #[cfg(test)]
 mod simulation;
 mod updates;
+mod upstreams;
 mod watch;
 mod workers;
 

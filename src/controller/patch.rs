@@ -1,13 +1,15 @@
-//! A reconcile's three writes to the API server: a policy's status, a patch of an Application, and a refresh.
+//! A reconcile's writes to the API server: a policy's status, a patch of an Application, a refresh, and the removal of
+//! an approval.
 
-use kube::api::{DynamicObject, Patch, PatchParams, PostParams};
+use kube::api::{DeleteParams, DynamicObject, Patch, PatchParams, PostParams, Preconditions};
 use kube::core::{ObjectMeta, PartialObjectMeta};
 use kube::{Api, Resource, ResourceExt};
 use serde_json::{Value, json};
 
 use super::cache::{argo_resource, to_json};
-use crate::api::ImageUpdatePolicy;
+use crate::api::{ImageUpdateApproval, ImageUpdatePolicy};
 use crate::argocd::{Application, ApplicationPatch, REFRESH_ANNOTATION};
+use crate::plan::clearance::Approval;
 
 const FIELD_MANAGER: &str = "landfall";
 
@@ -85,6 +87,15 @@ pub async fn refresh_application(kube: &kube::Client, app: &Application) -> kube
     let annotations: Value = names.into_iter().flatten().map(|name| (name, "normal")).collect();
     let patch = json!({ "metadata": { "uid": app.uid, "annotations": annotations } });
     application_api(kube, app).patch(&app.name, &patch_parameters(), &Patch::Merge(patch)).await.map(drop)
+}
+
+pub async fn delete_approval(kube: &kube::Client, namespace: &str, approval: &Approval) -> kube::Result<()> {
+    let api: Api<ImageUpdateApproval> = Api::namespaced(kube.clone(), namespace);
+    let same = Preconditions { uid: Some(approval.uid.clone()), resource_version: None };
+    match api.delete(&approval.name, &DeleteParams::default().preconditions(same)).await {
+        Err(kube::Error::Api(status)) if matches!(status.code, 404 | 409) => Ok(()),
+        deleted => deleted.map(drop),
+    }
 }
 
 async fn json_patch(

@@ -18,9 +18,11 @@ use super::cache::{Cache, Name};
 use super::environment::Environment;
 use super::patch::PatchReply;
 use super::updates::{self, Rollouts};
-use crate::api::{GitDefaults, ImageUpdatePolicy, PolicyRef, PolicyStatus, RETRY_ANNOTATION};
+use super::upstreams::HealthSightings;
+use crate::api::{GitDefaults, ImageUpdatePolicy, PolicyRef, PolicyStatus};
 use crate::argocd::ownership::Relatives;
 use crate::argocd::{Application, ApplicationPatch};
+use crate::plan::clearance::Clearances;
 use crate::plan::git::GitAnswers;
 use crate::plan::proof::{RenderAnswer, RenderQuery};
 use crate::plan::scan::Scan;
@@ -45,6 +47,8 @@ enum ReconcileError {
     Status(kube::Error),
     #[error("cannot patch the Application: {0}")]
     Patch(kube::Error),
+    #[error("cannot remove a spent approval: {0}")]
+    Approval(kube::Error),
     #[error("the API server did not answer in time")]
     Deadline,
 }
@@ -79,7 +83,8 @@ pub(super) struct Reconciler {
     states: Mutex<HashMap<PolicyRef, ReconcileState>>,
 }
 
-/// What is kept between reconciles of a policy. Losing it costs a request or two and a span, and nothing else.
+/// What is kept between reconciles of a policy. Losing it costs a request or two and a span. Before Argo CD 2.14, it
+/// starts an upstream's soak again too.
 #[derive(Default)]
 struct ReconcileState {
     uid: Option<String>,
@@ -88,6 +93,7 @@ struct ReconcileState {
     replaced_versions: Vec<String>,
     refused_patch: Option<Box<RefusedPatch>>,
     rollouts: Rollouts,
+    upstreams: HealthSightings,
 }
 
 /// The last patch, if the API server has refused it.
@@ -101,8 +107,7 @@ struct RefusedPatch {
 
 impl RefusedPatch {
     fn is_for(&self, policy: &ImageUpdatePolicy) -> bool {
-        self.generation == policy.metadata.generation
-            && self.retry.as_ref() == policy.annotations().get(RETRY_ANNOTATION)
+        self.generation == policy.metadata.generation && self.retry.as_ref() == policy.retry()
     }
 }
 
@@ -148,6 +153,7 @@ fn withdraw_requests(env: &impl Environment, key: &PolicyRef) {
     env.request_scans(key, Vec::new());
     env.request_renders(key, Default::default(), &[]);
     env.request_git(key, Default::default(), &[]);
+    env.request_upstreams(key, Vec::new());
 }
 
 fn pending_versions(status: &PolicyStatus) -> impl Iterator<Item = &String> {
@@ -175,6 +181,7 @@ struct Gathered {
     scans: HashMap<String, Scan>,
     git: GitAnswers,
     renders: Vec<(RenderQuery, RenderAnswer)>,
+    clearances: Clearances,
 }
 
 /// What follows once a plan has been applied.
@@ -208,15 +215,19 @@ impl<E: Environment> PolicyRun<'_, E> {
         }
     }
 
-    fn gather(&self, app: Option<&Application>) -> Gathered {
+    fn gather(&mut self, app: Option<&Application>) -> Gathered {
         let scans = self.env.scans(self.key);
         let git = self.env.git_answers(self.key);
         let renders = self.env.render_answers(self.key);
+        let remote = self.env.remote_upstreams(self.key);
+        let upstreams =
+            self.state.upstreams.gather(&self.policy, &self.reconciler.cache, &remote, self.env.now());
         let cache = self.reconciler.cache.read();
+        let clearances = Clearances { upstreams, approvals: cache.approvals.of(&Name::of(self.key)) };
         let mut relatives = app.map(|app| cache.applications.relatives(app)).unwrap_or_default();
         relatives.readers = cache.applications.readers.follow(&Name::of(self.key), &git);
         let rivals = cache.policies.rivals(&Name::of(self.key), &self.application_name(), &git);
-        Gathered { relatives, rivals, scans, git, renders }
+        Gathered { relatives, rivals, scans, git, renders, clearances }
     }
 
     fn plan(
@@ -225,7 +236,7 @@ impl<E: Environment> PolicyRun<'_, E> {
         application: Option<&Application>,
         last_patch: Option<&PatchOutcome>,
     ) -> Option<Plan> {
-        plan::plan(Facts {
+        let facts = Facts {
             policy: &self.policy,
             application,
             relatives: &gathered.relatives,
@@ -237,7 +248,8 @@ impl<E: Environment> PolicyRun<'_, E> {
             argocd_namespace: &self.reconciler.argocd_namespace,
             git_defaults: &self.reconciler.git_defaults,
             now: self.env.now(),
-        })
+        };
+        plan::plan_with(facts, &gathered.clearances)
     }
 
     /// The status is stored before anything is written to git or the Application, so that a kill loses no write.
@@ -259,6 +271,7 @@ impl<E: Environment> PolicyRun<'_, E> {
         }
         self.env.request_scans(self.key, plan.wants);
         self.env.request_renders(self.key, plan.renders, &self.causes);
+        self.env.request_upstreams(self.key, plan.upstreams);
 
         // Before a patch the status is stored even if it is unchanged: that proves the cached policy current.
         let must_store = plan.patch.is_some() || self.policy.status.as_ref() != Some(&plan.status);
@@ -270,6 +283,10 @@ impl<E: Environment> PolicyRun<'_, E> {
             (Some(app), Some(patch)) => return self.send_patch(app, &patch).await,
             (Some(app), None) => self.refresh(app, plan.refresh, plan.refresh_parent).await?,
             (None, _) => {}
+        }
+        for approval in &plan.spent_approvals {
+            let namespace = self.key.namespace.as_deref().unwrap_or_default();
+            self.env.delete_approval(namespace, approval).await.map_err(ReconcileError::Approval)?;
         }
         let until = |time: Timestamp| time.duration_since(self.env.now()).try_into().unwrap_or_default();
         Ok(NextStep::Finish(plan.wake_at.map(until).map_or(Requeue::OnChange, Requeue::After)))
@@ -351,7 +368,7 @@ impl<E: Environment> PolicyRun<'_, E> {
             outcome: outcome.clone(),
             waits,
             generation: self.policy.metadata.generation,
-            retry: self.policy.annotations().get(RETRY_ANNOTATION).cloned(),
+            retry: self.policy.retry().cloned(),
         }));
         outcome
     }

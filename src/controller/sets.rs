@@ -15,8 +15,10 @@ use tokio::time::{Instant, sleep, timeout};
 use super::cache::Name;
 use super::patch::post_parameters;
 use super::replica::Replica;
+use super::set_renders::SetRenders;
 use crate::api::{ImageUpdatePolicy, ImageUpdatePolicySet};
-use crate::sets::{self, Attempt, Change, Member, Plan};
+use crate::render::RenderPool;
+use crate::sets::{self, Attempt, Change, Member, Plan, Wanted};
 
 const BETWEEN_ROUNDS: Duration = Duration::from_secs(1);
 /// How long a refusal stands before its write is tried again.
@@ -25,19 +27,27 @@ const DEADLINE: Duration = Duration::from_secs(30);
 const CONCURRENCY: usize = 8;
 
 /// Never ends. To cut it off loses nothing.
-pub async fn run(replica: Arc<Replica>) {
+pub async fn run(replica: Arc<Replica>, pool: Arc<RenderPool>) {
+    let mut renders = SetRenders::new(pool, replica.settings.argocd_namespace.clone());
     let mut refusals = HashMap::new();
     let mut refusals_end = Instant::now();
     loop {
         if Instant::now() >= refusals_end {
             refusals.clear();
         }
-        let plans = replica.cache.read().plan_sets(&refusals, Timestamp::now());
+        renders.collect();
+        let plans = replica.cache.read().plan_sets(&refusals, |app| renders.images(app), Timestamp::now());
+        let to_render = plans.iter().flat_map(|(set, plan)| {
+            plan.to_render
+                .iter()
+                .map(|app| Name::new(set.metadata.namespace.as_deref().unwrap_or_default(), app))
+        });
+        renders.want(&replica.cache, &to_render.collect());
         // After any write the next round shows what became of it.
         let mut is_settled = true;
-        for (set, Plan { changes, status }) in plans {
+        for (set, Plan { changes, status, wanted, .. }) in plans {
             is_settled &= changes.is_empty();
-            let refused = change_all(&replica, &set, changes).await;
+            let refused = change_all(&replica, &set, changes, &wanted).await;
             if refusals.is_empty() {
                 refusals_end = Instant::now() + AFTER_REFUSAL;
             }
@@ -52,6 +62,7 @@ pub async fn run(replica: Arc<Replica>) {
         if is_settled {
             tokio::select! {
                 () = replica.cache.sets_concerned() => {}
+                () = renders.changed() => {}
                 () = tokio::time::sleep_until(refusals_end), if !refusals.is_empty() => {}
             }
         }
@@ -63,6 +74,7 @@ async fn change_all(
     replica: &Replica,
     set: &ImageUpdatePolicySet,
     changes: Vec<(String, Change)>,
+    wanted: &HashMap<String, Wanted>,
 ) -> Vec<(Attempt, String)> {
     let namespace = &set.namespace().unwrap_or_default();
     let api = &Api::namespaced(replica.kube.clone(), namespace);
@@ -72,7 +84,7 @@ async fn change_all(
         if !replica.cache.read().is_current_set(name, set) {
             return None;
         }
-        let error = match timeout(DEADLINE, apply(api, set, &policy, change)).await {
+        let error = match timeout(DEADLINE, apply(api, set, &policy, change, wanted.get(&policy))).await {
             Ok(Ok(())) => return None,
             // The cache is behind, and its watch will bring the change.
             Ok(Err(kube::Error::Api(status))) if status.code == 409 || status.is_not_found() => return None,
@@ -97,6 +109,7 @@ async fn apply(
     set: &ImageUpdatePolicySet,
     name: &str,
     change: Change,
+    wanted: Option<&Wanted>,
 ) -> kube::Result<()> {
     let present = match &change {
         Change::Create => None,
@@ -107,21 +120,23 @@ async fn apply(
             }
         }
     };
-    let made = |present| sets::made(set, name, present).map_err(kube::Error::SerdeError);
+    let made =
+        |wanted: &Wanted, present| wanted.clone().made(set, name, present).map_err(kube::Error::SerdeError);
     let parameters = post_parameters();
-    let done = match (change, present) {
-        (_, None) => api.create(&parameters, &made(None)?).await.map(|_| "created"),
-        (Change::Delete(_), Some(present)) => {
+    let done = match (change, present, wanted) {
+        (Change::Delete(_), Some(present), _) => {
             let conditions =
                 Preconditions { uid: present.uid(), resource_version: present.resource_version() };
             api.delete(name, &DeleteParams::default().preconditions(conditions)).await.map(|_| "removed")
         }
-        (Change::Release(_), Some(present)) => {
+        (Change::Release(_), Some(present), _) => {
             api.replace(name, &parameters, &sets::released(present)).await.map(|_| "let go of")
         }
-        (Change::Create | Change::Update(_), present) => {
-            api.replace(name, &parameters, &made(present)?).await.map(|_| "updated")
+        (_, None, Some(wanted)) => api.create(&parameters, &made(wanted, None)?).await.map(|_| "created"),
+        (_, present, Some(wanted)) => {
+            api.replace(name, &parameters, &made(wanted, present)?).await.map(|_| "updated")
         }
+        (.., None) => return Ok(()),
     }?;
     tracing::info!(namespace = set.namespace(), set = set.name_any(), policy = name, "{done} a set's policy");
     Ok(())

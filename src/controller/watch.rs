@@ -21,6 +21,8 @@ pub enum Importance {
     Wanted(&'static str),
     /// Most clusters do not have its CRD.
     IfInstalled(&'static str),
+    /// The cluster may be too old for it, and the chart may give no right to it.
+    IfAllowed,
 }
 
 pub fn events<K>(
@@ -74,6 +76,7 @@ impl WatchFailures {
         }
         match self.importance {
             _ if self.last.is_some_and(|(_, was_refused)| was_refused == is_refused) => {}
+            Importance::IfAllowed => {}
             _ if !is_refused => {
                 tracing::warn!(namespace, %error, kind, "the watch failed, and will be started again")
             }
@@ -95,9 +98,12 @@ pub fn is_out_of_reach(error: &watcher::Error) -> bool {
     matches!(refusal(error), Some(403 | 404))
 }
 
-/// Whether its CRD is missing, and that is no fault.
+/// Whether it cannot be listed, and that is no fault.
 pub fn is_not_installed(error: &watcher::Error, importance: Importance) -> bool {
-    matches!((importance, refusal(error)), (Importance::IfInstalled(_), Some(404)))
+    matches!(
+        (importance, refusal(error)),
+        (Importance::IfInstalled(_), Some(404)) | (Importance::IfAllowed, Some(403 | 404))
+    )
 }
 
 fn refusal(error: &watcher::Error) -> Option<u16> {

@@ -1,5 +1,6 @@
 //! The services that do a leader's slow work beside its reconciles.
 
+use super::remote::RemoteUpstreams;
 use crate::git::Git;
 use crate::registry::Scanner;
 use crate::render::Prover;
@@ -8,4 +9,5 @@ pub struct Workers {
     pub scanner: Scanner,
     pub git: Git,
     pub prover: Prover,
+    pub upstreams: RemoteUpstreams,
 }

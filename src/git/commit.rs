@@ -197,11 +197,15 @@ impl<'r> BranchBuilder<'r> {
         let updates: Vec<Update> = jobs.iter().map(|job| job.change.update.clone()).collect();
         let invalid = |message: String| Finding::new(Reason::InvalidSpec, message);
         let rollbacks: Vec<_> = jobs.iter().filter_map(|job| job.change.rollback.clone()).collect();
-        let mut text = Contents { names: &first.change.names, updates: &updates, rollbacks: &rollbacks }
-            .commit(style.template.as_deref())
-            .map_err(|why| invalid(format!("writeBack.git.commit.message {why}")))?;
+        let approvers = &jobs.iter().filter_map(|job| job.change.approved_by.as_deref()).collect();
+        let mut text =
+            Contents { names: &first.change.names, updates: &updates, rollbacks: &rollbacks, approvers }
+                .commit(style.template.as_deref())
+                .map_err(|why| invalid(format!("writeBack.git.commit.message {why}")))?;
         if style.sign_off {
-            text += &format!("\nSigned-off-by: {} <{}>\n", style.author.name, style.author.email);
+            // Git reads trailers from the last paragraph only.
+            let gap = if approvers.is_empty() { "\n" } else { "" };
+            text += &format!("{gap}Signed-off-by: {} <{}>\n", style.author.name, style.author.email);
         }
         let author = Signature::now(&style.author.name, &style.author.email).map_err(|error| {
             invalid(format!("writeBack.git.commit.author cannot be used: {}; correct it", error.message()))

@@ -268,6 +268,7 @@ pub(super) mod tests {
             is_upkeep: false,
             affected: Vec::new(),
             rollback: None,
+            approved_by: None,
         };
         let intent = Intent { version: "1.1.0".parse().unwrap(), time: jiff::Timestamp::UNIX_EPOCH };
         FileRequest {

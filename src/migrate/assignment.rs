@@ -6,6 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::{Value, json};
 
 use super::defaults::Defaults;
+use super::generated;
 use super::old::Settings;
 use super::old::annotations::Annotations;
 use super::old::updater::{ApplicationRef, Updater};
@@ -16,7 +17,6 @@ use super::{Inventory, ObjectName};
 use crate::api::{ImageUpdatePolicy, ImageUpdatePolicySet, manifest, unique_name};
 use crate::argocd::selection::Selection;
 use crate::argocd::{Application, instance_name};
-use crate::json::at;
 
 /// One entry of an `ImageUpdater`'s `applicationRefs`.
 struct Rule<'a> {
@@ -56,6 +56,9 @@ pub fn all(
             .filter(ObjectName::is_valid),
     );
 
+    let mut generated: BTreeMap<&ObjectName, _> = (inventory.application_sets.keys())
+        .map(|name| (name, (generated::translate(inventory, name, defaults, needs), BTreeSet::new())))
+        .collect();
     let mut objects = Vec::new();
     let mut sections = Vec::new();
     for name in &names {
@@ -89,7 +92,17 @@ pub fn all(
         if let Some(set) = set {
             notes = notes.without(&set.template.notes);
         }
+        let of_owner = owner.and_then(|owner| generated.get_mut(&ObjectName::new(&name.namespace, owner)));
+        let of_owner = of_owner.filter(|((set, _), _)| {
+            let given = set.as_ref().zip(app.zip(spec.as_ref()));
+            in_set.is_none() && given.is_some_and(|(set, (app, spec))| set.gives(app, spec))
+        });
         let outcome = match (in_set, spec) {
+            _ if let Some(((_, said), members)) = of_owner => {
+                members.insert(name);
+                notes = notes.without(said);
+                format!("in the set of ApplicationSet {}", owner.map_or("", String::as_str))
+            }
             (Some(set), _) => format!("in set {}", set.name),
             (None, Some(mut spec)) => {
                 json_patch::merge(&mut spec, &json!({ "applicationRef": { "name": name.name } }));
@@ -110,8 +123,21 @@ pub fn all(
 
     sections
         .extend(inventory.updaters.iter().filter_map(|(name, updater)| about_updater(name, updater, &rules)));
-    sections
-        .extend(inventory.application_sets.iter().filter_map(|(name, set)| about_application_set(name, set)));
+    let mut taken: BTreeSet<ObjectName> = rules
+        .iter()
+        .filter_map(|rule| Some(ObjectName::new(rule.namespace, &rule.set.as_ref()?.name)))
+        .collect();
+    for (owner, ((set, notes), members)) in generated {
+        let set = set.map(|set| {
+            let name = unique_name(&owner.name, |name| taken.insert(ObjectName::new(&owner.namespace, name)));
+            let others = apps
+                .iter()
+                .filter(|(name, _)| name.namespace == owner.namespace && !members.contains(**name));
+            objects.push(set.manifest(&ObjectName::new(&owner.namespace, &name), others.map(|(_, app)| app)));
+            format!("set {name}")
+        });
+        sections.extend(notes.section(format!("ApplicationSet {owner}"), set));
+    }
     let mut weaker: BTreeMap<&str, i32> = BTreeMap::new();
     let mut sets = Vec::new();
     for rule in rules.iter().rev() {
@@ -263,11 +289,4 @@ fn about_updater(name: &ObjectName, updater: &Updater, rules: &[Rule<'_>]) -> Op
         format!("ImageUpdater {name}"),
         Some("delete it while the old controller still runs, which removes its finalizer".into()),
     )
-}
-
-fn about_application_set(name: &ObjectName, set: &Value) -> Option<Section> {
-    Annotations::of(at(set, "/spec/template"))?;
-    let mut notes = Notes::default();
-    notes.dropped("the annotations of its template: only those of its Applications that are listed here get a policy. For later ones, make one of those policies the template of an ImageUpdatePolicySet");
-    notes.section(format!("ApplicationSet {name}"), None)
 }

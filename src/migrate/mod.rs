@@ -6,6 +6,7 @@
 
 mod assignment;
 mod defaults;
+mod generated;
 mod inventory;
 mod object_name;
 mod old;

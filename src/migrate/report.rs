@@ -76,6 +76,10 @@ impl Notes {
         )
     }
 
+    pub fn reworded(self, reword: impl Fn(&str) -> String) -> Self {
+        Self(self.0.into_iter().map(|note| Note { text: reword(&note.text), ..note }).collect())
+    }
+
     pub fn without(mut self, said: &Notes) -> Self {
         self.0.retain(|note| !said.0.contains(note));
         self

@@ -17,6 +17,7 @@ use crate::api::{Claim, Followed, ProofRecord, ProposalEnd, Reason, Refusal, Sta
 use crate::argocd::Application;
 
 const LANDINGS: usize = 5;
+const OFFERED: usize = 5;
 
 pub fn advance(context: Context<'_>, plan: ImagePlan<'_>) -> Ledger {
     let next = Ledger {
@@ -32,6 +33,8 @@ pub fn advance(context: Context<'_>, plan: ImagePlan<'_>) -> Ledger {
     Ledger {
         target: Some(observed.destination.slot.target().clone()),
         seen: chosen.seen.clone().unwrap_or(next.seen),
+        awaiting_approval: awaiting_approval(decision),
+        offered: offered(decision),
         desired: observed.current.clone(),
         live: observed.live.clone(),
         rendered: observed.rendered.rendered.clone(),
@@ -79,6 +82,30 @@ fn without_destination(context: Context<'_>, plan: ImagePlan<'_>, mut next: Ledg
         },
         (Some(_), Ok(_)) => next,
     }
+}
+
+fn awaiting_approval(Decision { observed, chosen, gated, .. }: &Decision<'_>) -> Option<String> {
+    let choice = chosen.choice().and_then(Choice::exact).map(|version| version.to_string());
+    let before =
+        observed.ledger.awaiting_approval.clone().filter(|_| observed.context.facts.policy.needs_approval());
+    match &gated.verdict {
+        Verdict::Stop(cause) if cause.reason == Reason::AwaitingApproval => choice,
+        Verdict::Stop(cause) if cause.is_awaiting() => {
+            before.filter(|before| Some(before) == choice.as_ref())
+        }
+        Verdict::Undecided(_) => before,
+        Verdict::Nothing | Verdict::Stop(_) | Verdict::Proposed | Verdict::Write(_) => None,
+    }
+}
+
+fn offered(decision @ Decision { observed, .. }: &Decision<'_>) -> Vec<String> {
+    let is_written = observed.last_write.as_ref().is_some_and(|write| write.is_new);
+    let mut all = if is_written { Vec::new() } else { observed.ledger.offered.clone() };
+    if let Some(newest) = awaiting_approval(decision) {
+        all.retain(|version| *version != newest);
+        all.push(newest);
+    }
+    all.split_off(all.len().saturating_sub(OFFERED))
 }
 
 fn intent(Decision { observed, chosen, gated, .. }: &Decision<'_>) -> Option<WriteRecord> {
@@ -163,6 +190,7 @@ fn new_write(observed: &Observed<'_>, choice: &Choice, proof: Proof) -> WriteRec
         commit: None,
         pull_request: None,
         ended: None,
+        approved_by: choice.approved_by.clone(),
     }
 }
 

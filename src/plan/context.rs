@@ -5,10 +5,12 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::cause::Cause;
+use super::clearance::Clearances;
 use super::clock;
 use super::facts::Facts;
 use super::image::Image;
 use super::ledger::Ledger;
+use super::upstream::Upstreams;
 use super::windows::Windows;
 
 #[derive(Clone, Copy)]
@@ -20,6 +22,8 @@ pub struct Context<'a> {
     /// The same, as they were stored.
     pub ledgers: &'a [Ledger],
     pub windows: &'a Windows<'a>,
+    pub clearances: &'a Clearances,
+    pub upstreams: &'a Upstreams<'a>,
 }
 
 impl Context<'_> {

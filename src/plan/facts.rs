@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use super::git::GitAnswers;
 use super::proof::RenderAnswers;
 use super::scan::Scan;
-use crate::api::{GitDefaults, ImageUpdatePolicy, RETRY_ANNOTATION};
+use crate::api::{GitDefaults, ImageUpdatePolicy};
 use crate::argocd::Application;
 use crate::argocd::ownership::Relatives;
 
@@ -29,13 +29,6 @@ pub struct Facts<'a> {
     pub argocd_namespace: &'a str,
     pub git_defaults: &'a GitDefaults,
     pub now: Timestamp,
-}
-
-impl<'a> Facts<'a> {
-    /// The value of the policy's annotation `landfall.dev/retry`.
-    pub(super) fn retry(&self) -> Option<&'a String> {
-        self.policy.metadata.annotations.as_ref()?.get(RETRY_ANNOTATION)
-    }
 }
 
 /// What became of the patch for the status's pending writes.

@@ -1,6 +1,13 @@
-//! Which of a policy's images move together. An image without a group is a group of one.
+//! Which of a policy's images move together: those of a group and, under `promotion`, all that no pin holds.
 
 use crate::api::{ImageSpec, ImageUpdatePolicy};
+
+/// What an image moves with. One that moves alone has none.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Unit<'a> {
+    Group(&'a str),
+    Release,
+}
 
 /// Whether two images with these values of `group` are in one.
 pub fn is_one_group(own: &Option<String>, other: &Option<String>) -> bool {
@@ -14,14 +21,23 @@ pub fn members<'p>(policy: &'p ImageUpdatePolicy, alias: &str) -> Vec<&'p ImageS
     images.iter().filter(|other| other.alias == alias || is_one_group(&own.group, &other.group)).collect()
 }
 
-/// The indexes of each group's images.
+pub fn unit<'a>(policy: &ImageUpdatePolicy, image: &'a ImageSpec) -> Option<Unit<'a>> {
+    let is_pinned = || members(policy, &image.alias).iter().any(|member| member.pin.is_some());
+    match policy.spec.promotion {
+        Some(_) if !is_pinned() => Some(Unit::Release),
+        _ => image.group.as_deref().map(Unit::Group),
+    }
+}
+
+/// The indexes of the images that move together, for each unit and each image that moves alone.
 pub fn divide(policy: &ImageUpdatePolicy) -> Vec<Vec<usize>> {
-    let mut groups: Vec<(&Option<String>, Vec<usize>)> = Vec::new();
+    let mut units: Vec<(Option<Unit>, Vec<usize>)> = Vec::new();
     for (index, image) in policy.spec.images.iter().enumerate() {
-        match groups.iter_mut().find(|(name, _)| is_one_group(name, &image.group)) {
+        let own = unit(policy, image);
+        match units.iter_mut().find(|(other, _)| own.is_some() && own == *other) {
             Some((_, members)) => members.push(index),
-            None => groups.push((&image.group, vec![index])),
+            None => units.push((own, vec![index])),
         }
     }
-    groups.into_iter().map(|(_, members)| members).collect()
+    units.into_iter().map(|(_, members)| members).collect()
 }

@@ -144,7 +144,10 @@ impl<'a> BranchPlan<'a> {
             };
             match &decision.gated.verdict {
                 Verdict::Nothing => false,
-                Verdict::Stop(cause) => cause.is_awaiting() || cause.reason == Reason::OutsideWindow,
+                Verdict::Stop(cause) => {
+                    cause.is_awaiting()
+                        || matches!(cause.reason, Reason::OutsideWindow | Reason::UpstreamUnavailable)
+                }
                 Verdict::Write(_) => image.plan.due().is_some(),
                 Verdict::Undecided(_) | Verdict::Proposed => true,
             }

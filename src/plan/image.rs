@@ -3,7 +3,7 @@
 use jiff::SignedDuration;
 use serde_json::json;
 
-use super::groups;
+use super::groups::{self, Unit};
 use super::scan::{DetailRequest, ScanOrigin, ScanQuery, ScanRequest, SecretRef};
 use crate::api::{Finding, ImageSpec, ImageUpdatePolicy, LocalRef, Reason, Rollback, Strategy};
 use crate::argocd::TargetSpec;
@@ -19,11 +19,12 @@ pub struct Image<'a> {
     /// Identifies those and the pins of its group. Images with the same one choose the same version.
     pub choice_hash: String,
     pub group: Option<&'a str>,
+    pub unit: Option<Unit<'a>>,
     pub pin: Option<Version>,
     /// Whether it, or another of its group, has a pin.
     pub is_pinned: bool,
     pub min_age: Option<SignedDuration>,
-    /// Whether `minAge`, a group, a pin or a rollback may choose another version than the latest.
+    /// Whether `minAge`, a group, a pin, a rollback, promotion or approval may choose another version than the latest.
     pub is_guarded: bool,
     pub rollout_timeout: SignedDuration,
     pub degraded_for: SignedDuration,
@@ -48,7 +49,8 @@ impl<'a> Image<'a> {
             || selector.followed_tag().is_some()
             || spec.verify.is_some()
             || pin.as_ref().is_some_and(|pin| pin.digest().is_some());
-        let with_ranking = spec.select.min_age.is_some() || spec.group.is_some();
+        let with_ranking = spec.select.min_age.is_some() || spec.group.is_some() || policy.needs_approval();
+        let unit = groups::unit(policy, spec);
         let selection = json!([repository.canonical(), spec.select, with_digest]).to_string();
         let secret = |secret: &LocalRef| SecretRef {
             namespace: policy.metadata.namespace.clone().unwrap_or_default(),
@@ -68,15 +70,28 @@ impl<'a> Image<'a> {
             selection_hash: Digest::short(&selection),
             choice_hash: Digest::short(&pins.iter().fold(selection, |text, pin| format!("{text} {pin}"))),
             group: spec.group.as_deref(),
+            unit,
             pin,
             is_pinned: !pins.is_empty(),
             min_age: spec.select.min_age.as_ref().map(|age| duration("select.minAge", age)).transpose()?,
-            is_guarded: with_ranking || !pins.is_empty() || policy.spec.rollback == Rollback::OnFailure,
+            is_guarded: with_ranking
+                || unit.is_some()
+                || !pins.is_empty()
+                || policy.spec.rollback == Rollback::OnFailure,
             rollout_timeout: duration("rolloutTimeout", &policy.spec.rollout_timeout)?,
             degraded_for: duration_or("degradedFor", policy.spec.degraded_for.as_deref(), "1m")?,
             healthy_for: duration_or("healthyFor", policy.spec.healthy_for.as_deref(), "0s")?,
             interval: duration("interval", &policy.spec.interval)?,
         })
+    }
+
+    /// Whether it takes the releases of upstream policies.
+    pub fn is_promoted(&self) -> bool {
+        self.unit == Some(Unit::Release)
+    }
+
+    pub fn moves_with(&self, other: &Image<'_>) -> bool {
+        self.alias == other.alias || (self.unit.is_some() && self.unit == other.unit)
     }
 
     pub fn repository(&self) -> &Repository {

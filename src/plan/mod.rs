@@ -14,23 +14,28 @@
 //! | `report` | what the status says |
 //! | `effects` | what to write, and what to ask next |
 //!
-//! `decide` runs `choose` and `gate` for each group. `scan`, `git` and `proof` have the queries that a plan makes of the outside, and their answers.
+//! `decide` runs `choose` and `gate` for each group. `scan`, `git`, `proof` and `clearance` have the queries that a plan
+//! makes of the outside, and their answers. `releases` records what has run, and `upstream` reads that for a follower.
 
 mod advance;
+mod approvals;
 mod blame;
 mod candidates;
 mod cause;
 mod choose;
+pub(crate) mod clearance;
 mod clock;
 mod commit_style;
 mod context;
 mod decide;
 mod effects;
+mod exact;
 mod facts;
 mod gate;
 pub mod git;
 mod groups;
 mod head_branch;
+mod healthy_run;
 mod image;
 mod image_plan;
 mod input;
@@ -38,17 +43,20 @@ mod ledger;
 mod locate;
 mod observe;
 pub mod proof;
+mod releases;
 mod render_queries;
 mod report;
 mod rollback;
 mod rollback_cause;
 pub mod scan;
+mod upstream;
 mod windows;
 
 use jiff::Timestamp;
 
 pub use facts::{Facts, PatchOutcome};
-pub(crate) use groups::is_one_group;
+pub(crate) use groups::{divide as units, is_one_group};
+pub(crate) use input::Input;
 pub(crate) use ledger::Ledger;
 pub(crate) use locate::claims::{is_about_to_claim, is_shared_kind};
 pub(crate) use locate::discovery::as_last_planned;
@@ -59,12 +67,14 @@ use crate::argocd::ApplicationPatch;
 use crate::argocd::ownership::{self, Writable};
 use crate::schedule::Schedule;
 use cause::Cause;
+use clearance::{Approval, Clearances, UpstreamRequest};
 use context::Context;
 use image::Image;
 use image_plan::ImagePlan;
 use ledger::Stored;
 use locate::discovery::{self, Discovery};
 use observe::{Observed, Refresh};
+use upstream::Upstreams;
 use windows::Windows;
 
 #[derive(Debug)]
@@ -84,10 +94,20 @@ pub struct Plan {
     pub renders: proof::RenderRequests,
     /// When the plan changes even if no fact does.
     pub wake_at: Option<Timestamp>,
+    /// The policies of other clusters to watch.
+    pub(crate) upstreams: Vec<UpstreamRequest>,
+    /// To be deleted once `status` is stored.
+    pub(crate) spent_approvals: Vec<Approval>,
 }
 
 /// `None` if the Application is a copy from before landfall's last write, which says nothing about it.
+///
+/// It knows of no upstream policy and no approval, so it writes nothing that needs one.
 pub fn plan(facts: Facts<'_>) -> Option<Plan> {
+    plan_with(facts, &Clearances::default())
+}
+
+pub(crate) fn plan_with(facts: Facts<'_>, clearances: &Clearances) -> Option<Plan> {
     let stored = Stored::new(facts.policy, facts.application);
     if facts.application.is_some_and(|app| app.generation < Ledger::written_generation(stored.status)) {
         return None;
@@ -111,7 +131,9 @@ pub fn plan(facts: Facts<'_>) -> Option<Plan> {
     };
     let ledgers: Vec<Ledger> = ledgers.into_iter().zip(&images).map(for_selection).collect();
     let windows = Windows::new(facts, schedule.unwrap_or_default());
-    let context = Context { facts, images: &images, ledgers: &ledgers, windows: &windows };
+    let upstreams = &Upstreams::new(facts, &clearances.upstreams);
+    let context =
+        Context { facts, images: &images, ledgers: &ledgers, windows: &windows, clearances, upstreams };
     Some(run_steps(context, stored, writable, &discoveries))
 }
 
@@ -138,18 +160,19 @@ fn run_steps<'a>(
 
     let observed = observe_all(context, &undecided);
     let decisions = decide::all(context, &undecided, &observed);
-    let plans = undecided
+    let plans: Vec<ImagePlan> = undecided
         .iter()
         .zip(&decisions)
-        .map(|(plan, decision)| ImagePlan { decision: decision.as_ref(), ..*plan });
+        .map(|(plan, decision)| ImagePlan { decision: decision.as_ref(), ..*plan })
+        .collect();
 
     let advanced: Vec<(ImagePlan, Ledger)> =
-        plans.map(|plan| (plan, advance::advance(context, plan))).collect();
+        plans.iter().map(|plan| (*plan, advance::advance(context, *plan))).collect();
     let reports: Vec<_> =
         advanced.iter().map(|(plan, next)| report::image(context, stored, *plan, next, &advanced)).collect();
-    let effects = effects::all(context, &advanced, &reports);
+    let effects = effects::all(context, &advanced, &reports, &stored.status.releases);
     Plan {
-        status: report::status(context, stored, writable.ok(), reports),
+        status: report::status(context, stored, writable.ok(), &plans, reports),
         patch: effects.patch,
         refresh: effects.refreshes.contains(&Refresh::Own),
         refresh_parent: effects.refreshes.contains(&Refresh::Parent),
@@ -157,6 +180,8 @@ fn run_steps<'a>(
         wants: effects.scans,
         renders: effects.renders,
         wake_at: effects.wake_at,
+        upstreams: context.upstreams.requests(context.facts.policy),
+        spent_approvals: report::spent_approvals(context, &plans),
     }
 }
 

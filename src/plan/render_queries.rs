@@ -35,7 +35,7 @@ pub fn query(
         is_in_pods: app.pod_images.iter().any(|pod| pod.repository == *repository),
     };
     RenderQuery {
-        scene: Arc::new(RenderInput { blueprint, secret, retry: facts.retry().cloned() }),
+        scene: Arc::new(RenderInput { blueprint, secret, retry: facts.policy.retry().cloned() }),
         subject,
         topic,
     }

@@ -5,6 +5,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 
 use super::blame::{self, applies, failure, has_arrived, revocable};
 use super::cause::{Cause, how_to_clear};
+use super::groups::Unit;
 use super::ledger::{Fallback, WriteRecord};
 use super::locate::Drift;
 use super::observe::Observed;
@@ -19,9 +20,9 @@ const REJECTED: usize = 8;
 pub fn review(images: Vec<Option<Observed<'_>>>, may_reject: bool) -> Vec<Option<Observed<'_>>> {
     let images: Vec<_> = images.into_iter().map(|observed| observed.map(with_retries_ended)).collect();
     let holding_back = images.iter().flatten().filter(|observed| holds_group_back(observed));
-    let spared_groups: Vec<&str> = holding_back.filter_map(|observed| observed.image.group).collect();
+    let spared: Vec<Unit> = holding_back.filter_map(|observed| observed.image.unit).collect();
     let images: Vec<_> =
-        images.into_iter().map(|observed| Some(with_fallbacks(observed?, &spared_groups))).collect();
+        images.into_iter().map(|observed| Some(with_fallbacks(observed?, &spared))).collect();
     match Failure::among(&images).filter(|_| may_reject) {
         Some(failure) => {
             images.into_iter().map(|observed| Some(with_rejection(observed?, &failure))).collect()
@@ -43,23 +44,22 @@ impl Failure {
     fn among(images: &[Option<Observed<'_>>]) -> Option<Self> {
         let mut written = images.iter().flatten().filter(|observed| revocable(observed).is_some());
         let (failed, reason) = written.clone().find_map(|observed| Some((observed, failure(observed)?)))?;
-        let is_apart = |other: &Observed| {
-            other.image.alias != failed.image.alias
-                && (other.image.group.is_none() || other.image.group != failed.image.group)
-        };
+        let is_apart = |other: &Observed| !other.image.moves_with(failed.image);
         let failed_sync = failed.rollout.as_ref().and_then(|rollout| rollout.failed_sync.as_ref());
         let message = failed_sync.map_or("", |sync| &sync.message);
         Some(Self { reason, message: rollback_cause::as_quote(message), is_shared: written.any(is_apart) })
     }
 }
 
-/// A write that is no rollback ends the image's wait for a retry. If it is that retry, its version is no longer
-/// rejected.
+/// A write that is no rollback ends the image's wait for a retry. If it is that retry, or a part of another
+/// release, its version is no longer rejected.
 fn with_retries_ended(mut observed: Observed<'_>) -> Observed<'_> {
     let made = observed.last_write.as_ref().filter(|write| write.is_new).map(|write| &write.record);
     if let Some(write) = made.filter(|write| undone_by(&observed, write).is_none()).cloned() {
+        let is_promoted = observed.image.is_promoted();
         let is_retried = |rejected: &Rejected| {
-            rejected.retry_alone && rollback_cause::is_about(rejected, &write.repository, &write.to)
+            (rejected.retry_alone || is_promoted)
+                && rollback_cause::is_about(rejected, &write.repository, &write.to)
         };
         observed.rejected.retain(|rejected| !is_retried(rejected));
         for rejected in &mut observed.rejected {
@@ -69,9 +69,9 @@ fn with_retries_ended(mut observed: Observed<'_>) -> Observed<'_> {
     observed
 }
 
-fn with_fallbacks<'a>(mut observed: Observed<'a>, spared_groups: &[&str]) -> Observed<'a> {
+fn with_fallbacks<'a>(mut observed: Observed<'a>, spared: &[Unit<'_>]) -> Observed<'a> {
     let is_spared =
-        is_past_blame(&observed) || observed.image.group.is_some_and(|group| spared_groups.contains(&group));
+        is_past_blame(&observed) || observed.image.unit.is_some_and(|unit| spared.contains(&unit));
     if let Some(write) = observed.last_write.as_mut().filter(|_| is_spared) {
         write.record.fallback = Fallback::None;
     }

@@ -31,8 +31,7 @@ pub struct Prover {
 }
 
 impl Prover {
-    pub fn new(pool: RenderPool, wake: UnboundedSender<PolicyRef>, supervisor: Supervisor) -> Self {
-        let pool = Arc::new(pool);
+    pub fn new(pool: Arc<RenderPool>, wake: UnboundedSender<PolicyRef>, supervisor: Supervisor) -> Self {
         let swept = pool.clone();
         let sweeper = supervisor.spawn("render cache sweep", move || sweep(swept.clone()));
         let worker = move |topic| RenderWorker { pool: pool.clone(), topic }.run();

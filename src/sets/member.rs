@@ -1,19 +1,20 @@
 //! A policy as a set sees it, and as a set makes it.
 
 use std::collections::BTreeMap;
-use std::hash::{DefaultHasher, Hash, Hasher};
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ManagedFieldsEntry;
 use kube::{Resource, ResourceExt};
 use serde::{Deserialize, Serialize};
 
+use super::claims::{Claims, hash};
+use super::discover::Discovered;
 use super::summary::Standing;
 use crate::api::{
     ImageUpdatePolicy, ImageUpdatePolicySet, ImageUpdatePolicySpec, PolicyTemplate, TemplateMetadata,
 };
 
 /// The name of the set that has made a policy.
-const SET_LABEL: &str = "landfall.dev/set";
+pub(crate) const SET_LABEL: &str = "landfall.dev/set";
 const RECORD: &str = "landfall.dev/generated";
 const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
@@ -24,6 +25,8 @@ struct Record {
     generation: i64,
     #[serde(flatten)]
     metadata: TemplateMetadata,
+    #[serde(default, skip_serializing_if = "Discovered::is_empty")]
+    discovered: Discovered,
 }
 
 impl Record {
@@ -41,21 +44,57 @@ pub(super) struct Print {
 
 impl Print {
     fn new(spec: &ImageUpdatePolicySpec, metadata: &TemplateMetadata) -> Self {
-        fn hash(value: &impl Hash) -> u64 {
-            let mut hasher = DefaultHasher::new();
-            value.hash(&mut hasher);
-            hasher.finish()
-        }
         let mut spec = spec.clone();
         spec.application_ref.name.clear();
         Self { spec: hash(&serde_json::to_vec(&spec).ok()), metadata: hash(metadata) }
     }
+}
 
-    pub fn of_template(template: &PolicyTemplate) -> Result<Self, String> {
-        let spec = template.spec_for("").map_err(|error| {
-            format!("template.spec cannot be read: {error}; is the CRD newer than landfall?")
-        })?;
-        Ok(Self::new(&spec, &template.metadata.clone().unwrap_or_default()))
+/// A policy as a set would make it, for whichever Application.
+#[derive(Clone, Debug)]
+pub(crate) struct Wanted {
+    pub(super) spec: ImageUpdatePolicySpec,
+    metadata: TemplateMetadata,
+    pub(super) discovered: Discovered,
+}
+
+impl Wanted {
+    pub(super) fn of(template: &PolicyTemplate) -> serde_json::Result<Self> {
+        let metadata = template.metadata.clone().unwrap_or_default();
+        Ok(Self { spec: template.spec_for("")?, metadata, discovered: Discovered::new() })
+    }
+
+    pub(super) fn print(&self) -> Print {
+        Print::new(&self.spec, &self.metadata)
+    }
+
+    pub(super) fn for_application(mut self, name: &str) -> Self {
+        self.spec.application_ref.name = name.into();
+        self
+    }
+
+    /// The policy of this name. Of `present`, all stays that no template has given it.
+    pub fn made(
+        self,
+        set: &ImageUpdatePolicySet,
+        name: &str,
+        present: Option<ImageUpdatePolicy>,
+    ) -> serde_json::Result<ImageUpdatePolicy> {
+        let Self { spec, metadata, discovered } = self;
+        let generation = present.as_ref().map_or(1, |present| {
+            present.metadata.generation.unwrap_or_default() + i64::from(present.spec != spec)
+        });
+        let before = present.as_ref().map(Record::of).unwrap_or_default().metadata;
+        let mut policy = present.map_or_else(|| ImageUpdatePolicy::new(name, spec.clone()), released);
+        follow(policy.labels_mut(), &before.labels, &metadata.labels);
+        follow(policy.annotations_mut(), &before.annotations, &metadata.annotations);
+        policy.labels_mut().insert(SET_LABEL.into(), set.name_any());
+        policy
+            .annotations_mut()
+            .insert(RECORD.into(), serde_json::to_string(&Record { generation, metadata, discovered })?);
+        policy.owner_references_mut().extend(set.controller_owner_ref(&()));
+        (policy.metadata.namespace, policy.spec) = (set.namespace(), spec);
+        Ok(policy)
     }
 }
 
@@ -65,6 +104,7 @@ pub struct Member {
     application: Box<str>,
     owned: Option<Box<Owned>>,
     pub(super) standing: Standing,
+    pub(super) claims: Claims,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -76,6 +116,7 @@ struct Owned {
     is_edited: bool,
     /// Whether someone has applied a manifest of their own over it.
     is_declared: bool,
+    discovered: Discovered,
 }
 
 impl Member {
@@ -89,6 +130,7 @@ impl Member {
                         print: Print::new(&policy.spec, &record.metadata),
                         is_edited: policy.metadata.generation != Some(record.generation),
                         is_declared: is_declared(policy, &record),
+                        discovered: record.discovered,
                     })
                 },
             );
@@ -96,6 +138,7 @@ impl Member {
             application: policy.spec.application_ref.name.as_str().into(),
             owned,
             standing: Standing::of(policy),
+            claims: Claims::of(if policy.unreadable_field().is_some() { &[] } else { &policy.spec.images }),
         }
     }
 
@@ -110,6 +153,10 @@ impl Member {
 
     pub(super) fn owner(&self) -> Option<&str> {
         self.owned.as_ref().map(|owned| &*owned.by)
+    }
+
+    pub(super) fn discovered(&self) -> Option<&Discovered> {
+        self.owned.as_ref().map(|owned| &owned.discovered)
     }
 
     pub(super) fn is_declared(&self) -> bool {
@@ -153,26 +200,13 @@ fn is_set(api_version: &str, kind: &str) -> bool {
         && api_version.split('/').next() == Some(&ImageUpdatePolicySet::group(&()))
 }
 
-/// The set's policy for an Application. Of `present`, all stays that no template has given it.
+/// The policy of a set with no variables and no `discover`. Of `present`, all stays that no template has given it.
 pub fn made(
     set: &ImageUpdatePolicySet,
     application: &str,
     present: Option<ImageUpdatePolicy>,
 ) -> serde_json::Result<ImageUpdatePolicy> {
-    let spec = set.spec.template.spec_for(application)?;
-    let metadata = set.spec.template.metadata.clone().unwrap_or_default();
-    let generation = present.as_ref().map_or(1, |present| {
-        present.metadata.generation.unwrap_or_default() + i64::from(present.spec != spec)
-    });
-    let before = present.as_ref().map(Record::of).unwrap_or_default().metadata;
-    let mut policy = present.map_or_else(|| ImageUpdatePolicy::new(application, spec.clone()), released);
-    follow(policy.labels_mut(), &before.labels, &metadata.labels);
-    follow(policy.annotations_mut(), &before.annotations, &metadata.annotations);
-    policy.labels_mut().insert(SET_LABEL.into(), set.name_any());
-    policy.annotations_mut().insert(RECORD.into(), serde_json::to_string(&Record { generation, metadata })?);
-    policy.owner_references_mut().extend(set.controller_owner_ref(&()));
-    (policy.metadata.namespace, policy.spec) = (set.namespace(), spec);
-    Ok(policy)
+    Wanted::of(&set.spec.template)?.for_application(application).made(set, application, present)
 }
 
 /// Makes the changes that the template has had. A value that a person has given one policy stays until then.

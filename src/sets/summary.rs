@@ -66,6 +66,7 @@ impl Standing {
 #[derive(Default)]
 pub struct Tally {
     pub matched: i32,
+    outdated: i32,
     policies: Vec<(String, Standing)>,
     skipped: Vec<Skipped>,
     /// The first policy whose write was refused, with the API server's words.
@@ -77,6 +78,12 @@ impl Tally {
         self.policies.push((policy.into(), standing));
     }
 
+    /// For one that has yet to be made or changed.
+    pub fn count_outdated(&mut self, policy: &str, reason: Reason) {
+        self.outdated += 1;
+        self.count(policy, Standing::pending(reason));
+    }
+
     pub fn skip(&mut self, application: &str, reason: Reason, message: impl FnOnce() -> String) {
         if self.skipped.len() < SKIPPED {
             self.skipped.push(Skipped { application: application.into(), reason, message: message() });
@@ -84,6 +91,7 @@ impl Tally {
     }
 
     pub fn refuse(&mut self, policy: &str, words: &str) {
+        self.outdated += 1;
         self.count(policy, Standing::blocked(Reason::WriteRefused));
         self.refusal.get_or_insert_with(|| {
             format!("the API server refuses to write policy {policy}, which is tried again: {words}")
@@ -142,6 +150,7 @@ impl Tally {
             conditions: CONDITIONS.into_iter().enumerate().map(condition).collect(),
             observed_generation: set.metadata.generation,
             matched: self.matched,
+            outdated: self.outdated,
             state: Some(first.state),
             reason: Some(first.reason),
             message: first.message,
@@ -158,6 +167,12 @@ impl Tally {
             self.describe(|standing| Some((standing.state, standing.reason)) == worst),
             self.skipped.first(),
         ) {
+            (Some((standing, _)), Some(Skipped { application, reason, message }))
+                if standing.state == State::Applied =>
+            {
+                let message = format!("its policies are applied, but it skips {application}: {message}");
+                Finding { state: State::Held, ..Finding::new(*reason, message) }
+            }
             (Some((standing, message)), _) => {
                 Finding { state: standing.state, ..Finding::new(standing.reason, message) }
             }
@@ -167,7 +182,7 @@ impl Tally {
             ),
             (None, None) => Finding::new(
                 Reason::ApplicationNotFound,
-                "it selects no Application of its namespace; check selector and namePatterns",
+                "it selects no Application of its namespace; check selector, namePatterns and discover",
             ),
         }
     }

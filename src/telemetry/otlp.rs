@@ -40,8 +40,7 @@ fn client() -> Result<Client, String> {
     let setting = |name: &str| {
         of_traces(name, |name| std::env::var(name).ok().filter(|value| !value.trim().is_empty()))
     };
-    let read =
-        |path: String| std::fs::read(path.trim()).map_err(|error| format!("cannot read {path}: {error}"));
+    let read = |path: String| tls::read(Path::new(path.trim())).map_err(|error| error.to_string());
     let timeout = setting("TIMEOUT").and_then(|text| text.trim().parse().ok()).map(Duration::from_millis);
     let mut builder = Client::builder().timeout(timeout.unwrap_or(OTEL_EXPORTER_OTLP_TIMEOUT_DEFAULT));
     if let Some(path) = setting("CERTIFICATE") {

@@ -54,6 +54,14 @@ spec:
                 required:
                 - name
                 type: object
+              approval:
+                description: "Manual holds each version until an ImageUpdateApproval names it. A rollback and a pin need none. Automatic by\ndefault."
+                enum:
+                - Automatic
+                - Manual
+                - null
+                nullable: true
+                type: string
               degradedFor:
                 description: How long the Application must be Degraded before a version has failed. 1m by default.
                 maxLength: 32
@@ -369,6 +377,55 @@ spec:
                 - Required
                 - Disabled
                 type: string
+              promotion:
+                description: "Take only versions that have run together, and healthy, under other policies: staging's, say."
+                nullable: true
+                properties:
+                  from:
+                    description: The upstream policies. A release must have passed all of them, and each must have this policy's aliases.
+                    items:
+                      properties:
+                        kubeconfigSecretRef:
+                          description: "For an upstream in another cluster: a Secret with a kubeconfig under the key kubeconfig. That must hold its\ntoken or certificate itself, and may name no program and no file."
+                          nullable: true
+                          properties:
+                            name:
+                              description: The object's name. It is always in the policy's own namespace.
+                              maxLength: 253
+                              type: string
+                              x-kubernetes-validations:
+                              - message: "must be one object's name in the policy's namespace: lower-case letters, digits, '-' and '.', with no namespace and no pattern"
+                                rule: self.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
+                          required:
+                          - name
+                          type: object
+                        name:
+                          description: The ImageUpdatePolicy's name.
+                          maxLength: 253
+                          pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                          type: string
+                        namespace:
+                          description: "By default, this policy's. In another, the upstream must name this policy's namespace in its annotation\nlandfall.dev/promote-to."
+                          maxLength: 63
+                          nullable: true
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                          type: string
+                      required:
+                      - name
+                      type: object
+                    maxItems: 16
+                    minItems: 1
+                    type: array
+                  soak:
+                    description: How long a release must have run healthy in each, without a break, such as 2h. 0s by default.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration in the units h, m and s, such as 0s, 30s, 2m or 1h30m
+                      rule: self.matches('^([0-9]{1,6}([.][0-9]{1,3})?(ms|s|m|h))+$') && duration(self) >= duration('0s')
+                required:
+                - from
+                type: object
               rollback:
                 default: Never
                 description: "OnFailure writes the last healthy version back when a new one ends Degraded, SyncFailed or TimedOut,\nand does not take that one again."
@@ -690,6 +747,10 @@ spec:
                       format: date-time
                       nullable: true
                       type: string
+                    approvedBy:
+                      description: Who has approved it.
+                      nullable: true
+                      type: string
                     commit:
                       description: "For a write to git: its commit."
                       nullable: true
@@ -725,6 +786,10 @@ spec:
                       - "True"
                       - "False"
                       - Unknown
+                      type: string
+                    awaitingApproval:
+                      description: The version that has been proved and waits for approval, as tag@digest.
+                      nullable: true
                       type: string
                     claim:
                       description: "For a write to git: the place that this image has or asks for, which a younger policy must leave alone."
@@ -1046,6 +1111,10 @@ spec:
                           format: int64
                           nullable: true
                           type: integer
+                        approvedBy:
+                          description: Who has approved it. The name is followed by (unverified) unless the admission policy has checked it.
+                          nullable: true
+                          type: string
                         attempts:
                           description: "1, or 2 once the version has been written again after a wipe. There is no third attempt.\nlandfall.dev/retry sets it to 0."
                           format: int32
@@ -1211,6 +1280,11 @@ spec:
                     message:
                       description: What is wrong, where, and what to do.
                       type: string
+                    offered:
+                      description: The last five versions that have waited for approval since the last write, oldest first. Each can be approved.
+                      items:
+                        type: string
+                      type: array
                     overruled:
                       description: What a person has decided against, by changing the version while the policy existed.
                       nullable: true
@@ -1234,6 +1308,10 @@ spec:
                           format: int64
                           nullable: true
                           type: integer
+                        approvedBy:
+                          description: Who has approved it. The name is followed by (unverified) unless the admission policy has checked it.
+                          nullable: true
+                          type: string
                         attempts:
                           description: "1, or 2 once the version has been written again after a wipe. There is no third attempt.\nlandfall.dev/retry sets it to 0."
                           format: int32
@@ -1427,6 +1505,10 @@ spec:
                           format: int64
                           nullable: true
                           type: integer
+                        approvedBy:
+                          description: Who has approved it. The name is followed by (unverified) unless the admission policy has checked it.
+                          nullable: true
+                          type: string
                         attempts:
                           description: "1, or 2 once the version has been written again after a wipe. There is no third attempt.\nlandfall.dev/retry sets it to 0."
                           format: int32
@@ -1846,10 +1928,73 @@ spec:
                 description: The reason of the image that most needs attention.
                 nullable: true
                 type: string
+              releases:
+                description: Up to eight combinations of versions that have run, oldest first. Other policies promote from these.
+                items:
+                  description: Versions that have run together.
+                  properties:
+                    healthySeconds:
+                      default: 0
+                      description: "The longest that they are known to have run healthy without a break. Time under running is added only when\nthe status changes for another cause."
+                      format: int64
+                      type: integer
+                    images:
+                      description: Each image that was seen to run.
+                      items:
+                        properties:
+                          alias:
+                            description: The image's alias.
+                            maxLength: 63
+                            pattern: ^[A-Za-z0-9][-A-Za-z0-9._]*$
+                            type: string
+                          version:
+                            description: As tag@digest.
+                            maxLength: 264
+                            pattern: ^[A-Za-z0-9_][-A-Za-z0-9._]{0,127}@(sha256:[0-9a-f]{64}|sha512:[0-9a-f]{128})$
+                            type: string
+                        required:
+                        - alias
+                        - version
+                        type: object
+                      type: array
+                    running:
+                      description: Present while they run healthy.
+                      nullable: true
+                      properties:
+                        deployments:
+                          description: How many deployments the Application's history has counted. Present if no Pod shows one of the images.
+                          format: int64
+                          nullable: true
+                          type: integer
+                        generation:
+                          description: The Application's generation then.
+                          format: int64
+                          type: integer
+                        since:
+                          description: When it began.
+                          format: date-time
+                          type: string
+                      required:
+                      - generation
+                      - since
+                      type: object
+                    withdrawn:
+                      description: Why it is no longer promoted.
+                      nullable: true
+                      type: string
+                  required:
+                  - images
+                  type: object
+                type: array
               state:
                 description: The state of the image that most needs attention.
                 nullable: true
                 type: string
+              upstreamUIDs:
+                description: The UIDs of the policies that this one follows, directly or not. They show a cycle, across clusters too.
+                items:
+                  type: string
+                type: array
               warnings:
                 description: What stops nothing, but may surprise.
                 items:

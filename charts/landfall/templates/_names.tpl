@@ -65,3 +65,10 @@ policies that no shard does. */}}
 {{- define "landfall.metricsName" -}}
 {{- printf "%s-metrics" (include "landfall.fullname" . | trimAll "\"" | trunc 55 | trimSuffix "-") | quote -}}
 {{- end }}
+
+{{- /* Empty without the admission policy for approvals. Who may not install CRDs may not install that either. */}}
+{{- define "landfall.verifiesApprovers" -}}
+{{- $given := dig "approvals" "admissionPolicy" nil .Values.AsMap }}
+{{- $default := and .Values.crds.install (semverCompare ">=1.30.0-0" .Capabilities.KubeVersion.Version) }}
+{{- if ternary $default $given (kindIs "invalid" $given) }}true{{ end }}
+{{- end }}

@@ -1,6 +1,6 @@
 {{- /* Helm never upgrades what is in a chart's crds/ folder, so the CRDs are a template. */}}
 {{- if .Values.crds.install }}
-{{- range $path, $_ := .Files.Glob "files/imageupdatepolic*.yaml" }}
+{{- range $path, $_ := .Files.Glob "files/imageupdate*.yaml" }}
 {{- $crd := $.Files.Get $path | fromYaml }}
 {{- $_ := set $crd.metadata "labels" (include "landfall.labels" $ | fromYaml) }}
 {{- if $.Values.crds.keep }}

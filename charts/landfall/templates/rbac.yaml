@@ -10,6 +10,10 @@
   - apiGroups: [landfall.dev]
     resources: [imageupdatepolicies/status, imageupdatepolicysets/status]
     verbs: [update]
+  # It removes the approvals that are spent, and can make none.
+  - apiGroups: [landfall.dev]
+    resources: [imageupdateapprovals]
+    verbs: [list, watch, delete]
   # To warn while argocd-image-updater manages an Application too.
   - apiGroups: [argocd-image-updater.argoproj.io]
     resources: [imageupdaters]
@@ -73,6 +77,13 @@
     verbs: [get, update]
 {{- end }}
 
+{{- define "landfall.admissionRules" }}
+  # To tell whether an approval's name has been checked.
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [validatingadmissionpolicies, validatingadmissionpolicybindings]
+    verbs: [list, watch]
+{{- end }}
+
 {{- if .Values.rbac.create }}
 {{- $name := include "landfall.fullname" . | trimAll "\"" }}
 {{- $roles := list (dict "name" $name "namespace" .Values.argocdNamespace "rules" "landfall.argocdRules") }}
@@ -85,6 +96,9 @@
 {{- end }}
 {{- if include "landfall.elects" . }}
 {{- $roles = append $roles (dict "name" (printf "%s-leases" $name) "namespace" .Release.Namespace "rules" "landfall.leaseRules") }}
+{{- end }}
+{{- if include "landfall.verifiesApprovers" . }}
+{{- $roles = append $roles (dict "name" (printf "%s-%s-admission" $name .Release.Namespace) "rules" "landfall.admissionRules") }}
 {{- end }}
 {{- range $roles }}
 {{- $kind := empty .namespace | ternary "ClusterRole" "Role" }}

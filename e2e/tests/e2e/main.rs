@@ -1,6 +1,7 @@
 //! landfall as a user meets it, in the lab. All tests share one lab, each under its own name.
 
 mod advice;
+mod approval;
 mod argocd_versions;
 mod availability;
 mod bad_input;
@@ -14,6 +15,7 @@ mod custom_workloads;
 mod explaining;
 mod failed_syncs;
 mod faults;
+mod fleets;
 mod forges;
 mod git_access;
 mod git_faults;
@@ -38,6 +40,7 @@ mod operator;
 mod outages;
 mod ownership;
 mod pair;
+mod promotion;
 mod proof;
 mod pull_requests;
 mod rendering;
@@ -91,6 +94,9 @@ fn main() -> Result<ExitCode> {
         outages::TESTS,
         history::TESTS,
         takeover::TESTS,
+        promotion::TESTS,
+        approval::TESTS,
+        fleets::TESTS,
         sets::TESTS,
         migrate::TESTS,
         custom_workloads::TESTS,

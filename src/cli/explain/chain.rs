@@ -5,7 +5,7 @@ use std::fmt;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::api::{ImageSpec, ImageStatus, ImageUpdatePolicy, Reason, State, Step, Use};
+use crate::api::{ImageSpec, ImageStatus, ImageUpdatePolicy, Promotion, Reason, State, Step, Use};
 use crate::argocd::Application;
 use crate::json::{at, text, texts};
 use crate::yaml;
@@ -30,7 +30,9 @@ pub struct ChainLink {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub enum Link {
     Registry,
+    Upstream,
     Choice,
+    Approval,
     Write,
     Comparison,
     Sync,
@@ -62,13 +64,16 @@ impl Chain {
         let of_app =
             |describe: fn(&Value) -> String| app.map_or("the Application cannot be read".into(), describe);
         let details = [
-            (Link::Registry, format!("{}, every {}", spec.repository, policy.spec.interval)),
-            (Link::Choice, choice(spec, status)),
-            (Link::Write, write(status)),
-            (Link::Comparison, of_app(comparison)),
-            (Link::Sync, of_app(sync)),
-            (Link::Pods, pods(status, app)),
+            (Link::Registry, Some(format!("{}, every {}", spec.repository, policy.spec.interval))),
+            (Link::Upstream, policy.spec.promotion.as_ref().map(upstream)),
+            (Link::Choice, Some(choice(spec, status))),
+            (Link::Approval, policy.needs_approval().then(|| approval(status))),
+            (Link::Write, Some(write(status))),
+            (Link::Comparison, Some(of_app(comparison))),
+            (Link::Sync, Some(of_app(sync))),
+            (Link::Pods, Some(pods(status, app))),
         ];
+        let details = details.into_iter().filter_map(|(link, detail)| Some((link, detail?)));
         let step = |(link, detail): (Link, String)| {
             let standing = match (stop, status.state) {
                 (Some(stop), _) if link > stop => LinkState::NotReached,
@@ -79,7 +84,7 @@ impl Chain {
             ChainLink { link, standing, detail }
         };
         let ImageStatus { alias, state, reason, message, .. } = status.clone();
-        Self { alias, state, reason, message, links: details.map(step).into() }
+        Self { alias, state, reason, message, links: details.map(step).collect() }
     }
 }
 
@@ -89,6 +94,10 @@ fn stop(status: &ImageStatus, app: Option<&Value>) -> Option<Link> {
     Some(match (status.step(), status.reason) {
         _ if status.state == State::Applied => return None,
         (_, Reason::GroupIncomplete) => Link::Choice,
+        (_, Reason::AwaitingUpstream | Reason::UpstreamInvalid | Reason::UpstreamUnavailable) => {
+            Link::Upstream
+        }
+        (_, Reason::AwaitingApproval) => Link::Approval,
         (_, Reason::RollingOut | Reason::TimedOut) if is_syncing => Link::Sync,
         (_, Reason::InvalidSpec) if status.latest.is_none() => Link::Choice,
         (_, Reason::NoMatchingTag) | (Step::Choice, _) => Link::Choice,
@@ -100,6 +109,26 @@ fn stop(status: &ImageStatus, app: Option<&Value>) -> Option<Link> {
         (Step::Spec | Step::Application | Step::Target | Step::Git | Step::Claim, _)
         | (Step::Gate | Step::Proof | Step::Write | Step::PullRequest | Step::Later, _) => Link::Write,
     })
+}
+
+fn upstream(promotion: &Promotion) -> String {
+    let names: Vec<String> = promotion.from.iter().map(ToString::to_string).collect();
+    format!(
+        "what has run healthy for {} in {}",
+        promotion.soak.as_deref().unwrap_or("0s"),
+        names.join(" and ")
+    )
+}
+
+fn approval(status: &ImageStatus) -> String {
+    let writes = [&status.pending_write, &status.proposed_write, &status.last_write];
+    let approved =
+        writes.into_iter().flatten().next().and_then(|it| Some((&it.to, it.approved_by.as_ref()?)));
+    match (&status.awaiting_approval, approved) {
+        (Some(version), _) => format!("{version} has none"),
+        (None, Some((version, approver))) => format!("{version} was approved by {approver}"),
+        (None, None) => "no version waits for one".into(),
+    }
 }
 
 fn choice(spec: &ImageSpec, status: &ImageStatus) -> String {

@@ -1,23 +1,26 @@
 //! `landfall wait`
 
+mod set;
 mod verdict;
+mod waiter;
+mod watch;
 
 use std::process::ExitCode;
 use std::time::Duration;
 
 use anstyle::Style;
-use futures::StreamExt;
-use kube::api::ApiResource;
-use kube::runtime::WatchStreamExt;
-use kube::runtime::watcher::{self, Event, watcher};
+use kube::ResourceExt;
 use serde::Serialize;
+use tokio::time::timeout;
 
-use super::cluster::{self, Cluster, Place};
-use super::output::{FAINT, Output, STRONG, style_of, styled};
+use super::cluster::Place;
+use super::output::{Output, STRONG, style_of, styled};
+use super::subject::Subject;
 use super::{UNDECIDED, refuse_flag};
-use crate::api::{ImageUpdatePolicy, State};
-use crate::controller::to_json;
+use crate::api::State;
+use set::SetWaiter;
 use verdict::{Awaited, VersionReport, WaitOutcome};
+use waiter::Waiter;
 
 #[derive(clap::Args)]
 #[command(
@@ -25,7 +28,7 @@ use verdict::{Awaited, VersionReport, WaitOutcome};
                         time runs out."
 )]
 pub struct Arguments {
-    /// The ImageUpdatePolicy.
+    /// The ImageUpdatePolicy, or an ImageUpdatePolicySet. Write iups/NAME for a set that has a policy's name.
     policy: String,
 
     /// The version to wait for: a tag, tag@digest or a digest. May be repeated [default: each image's latest].
@@ -58,23 +61,28 @@ fn duration(text: &str) -> Result<Duration, &'static str> {
 #[tokio::main]
 pub async fn execute(arguments: Arguments) -> anyhow::Result<ExitCode> {
     let cluster = arguments.place.connect().await?;
-    let policy = cluster.policy(&arguments.policy).await?;
-    let awaited = match arguments.images {
-        none if none.is_empty() => {
-            policy.spec.images.iter().map(|image| Awaited::latest(&image.alias)).collect()
+    let report = match Subject::find(&cluster, &arguments.policy).await? {
+        Subject::Policy(policy) => {
+            let mut awaited = arguments.images;
+            if awaited.is_empty() {
+                awaited.extend(policy.spec.images.iter().map(|image| Awaited::latest(&image.alias)));
+            }
+            awaited
+                .iter()
+                .try_for_each(|awaited| awaited.check(&policy))
+                .unwrap_or_else(|why| refuse_flag(&why));
+            let mut waiter = Waiter::new(&policy, awaited, false);
+            timeout(arguments.timeout, waiter.follow(&cluster, &policy.name_any()))
+                .await
+                .unwrap_or(Ok(()))?;
+            Report { outcome: waiter::outcome(&waiter.images), images: waiter.images }
         }
-        given => given,
+        Subject::Set(set) => {
+            let mut waiter = SetWaiter::new(*set, arguments.images);
+            timeout(arguments.timeout, waiter.follow(&cluster)).await.unwrap_or(Ok(()))?;
+            Report { outcome: waiter.outcome(), images: waiter.images().cloned().collect() }
+        }
     };
-    awaited.iter().try_for_each(|awaited| awaited.check(&policy)).unwrap_or_else(|why| refuse_flag(&why));
-
-    let mut waiter = Waiter { awaited, report: Report { outcome: WaitOutcome::Waiting, images: Vec::new() } };
-    waiter.see(&policy);
-    if let Ok(followed) =
-        tokio::time::timeout(arguments.timeout, waiter.follow(&cluster, &arguments.policy)).await
-    {
-        followed?;
-    }
-    let report = waiter.report;
     arguments.output.show(&report, || Ok(report.images.iter().map(line).collect()))?;
     Ok(match report.outcome {
         WaitOutcome::Landed => ExitCode::SUCCESS,
@@ -86,56 +94,6 @@ pub async fn execute(arguments: Arguments) -> anyhow::Result<ExitCode> {
     })
 }
 
-struct Waiter {
-    awaited: Vec<Awaited>,
-    report: Report,
-}
-
-impl Waiter {
-    async fn follow(&mut self, cluster: &Cluster, name: &str) -> anyhow::Result<()> {
-        let api = cluster.api(&ApiResource::erase::<ImageUpdatePolicy>(&()));
-        let events = watcher(api, watcher::Config::default().fields(&format!("metadata.name={name}")))
-            .default_backoff();
-        let (mut events, mut is_listed) = (std::pin::pin!(events), true);
-        while self.report.outcome == WaitOutcome::Waiting {
-            match events.next().await {
-                Some(Ok(Event::Init)) => is_listed = false,
-                Some(Ok(Event::InitApply(policy) | Event::Apply(policy))) => {
-                    is_listed = true;
-                    self.see(&cluster::read_policy(&to_json(policy), name)?);
-                }
-                Some(Ok(Event::InitDone)) if is_listed => {}
-                Some(Ok(Event::InitDone | Event::Delete(_))) | None => {
-                    anyhow::bail!("the policy {name} has been deleted")
-                }
-                Some(Err(
-                    watcher::Error::InitialListFailed(error) | watcher::Error::WatchStartFailed(error),
-                )) if matches!(&error, kube::Error::Api(status) if matches!(status.code, 401 | 403)) => {
-                    return Err(cluster::cause(error).context("cannot watch the policy"));
-                }
-                // The API server may be restarting.
-                Some(Err(_)) => {}
-            }
-        }
-        Ok(())
-    }
-
-    /// Progress goes to standard error, so that the output is the outcome alone.
-    fn see(&mut self, policy: &ImageUpdatePolicy) {
-        let images: Vec<VersionReport> =
-            self.awaited.iter_mut().map(|awaited| awaited.judge(policy)).collect();
-        for verdict in images.iter().filter(|verdict| {
-            verdict.outcome == WaitOutcome::Waiting && !self.report.images.contains(verdict)
-        }) {
-            anstream::eprintln!("{}", styled(FAINT, format!("{}: {}", verdict.alias, verdict.message)));
-        }
-        self.report = Report {
-            outcome: images.iter().map(|verdict| verdict.outcome).max().unwrap_or(WaitOutcome::Landed),
-            images,
-        };
-    }
-}
-
 fn line(verdict: &VersionReport) -> String {
     let (state, words) = match verdict.outcome {
         WaitOutcome::Landed => (State::Applied, "has landed"),
@@ -144,7 +102,7 @@ fn line(verdict: &VersionReport) -> String {
     };
     let what = styled(
         STRONG,
-        format!("{} {}", verdict.alias, verdict.version.as_deref().unwrap_or_default()).trim_end(),
+        format!("{} {}", verdict.title(), verdict.version.as_deref().unwrap_or_default()).trim_end(),
     );
     let reason = verdict.reason.map(|reason| format!(" ({reason})")).unwrap_or_default();
     format!(

@@ -5,6 +5,7 @@ use std::str::FromStr;
 use serde::Serialize;
 
 use crate::api::{GivesUp, ImageSpec, ImageStatus, ImageUpdatePolicy, Reason, State, Truth};
+use crate::cli::named_version::{NamedVersion, image_of};
 use crate::image::{Digest, Selector, Version};
 use crate::plan::Ledger;
 
@@ -25,8 +26,11 @@ pub enum WaitOutcome {
     Failed,
 }
 
-#[derive(PartialEq, Serialize)]
+#[derive(Clone, PartialEq, Serialize)]
 pub struct VersionReport {
+    /// For a policy of a set.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub policy: Option<String>,
     pub alias: String,
     pub version: Option<String>,
     pub outcome: WaitOutcome,
@@ -35,17 +39,21 @@ pub struct VersionReport {
     pub message: String,
 }
 
+impl VersionReport {
+    /// Such as `api`, or `shop-eu api`.
+    pub fn title(&self) -> String {
+        self.policy.as_ref().map_or(self.alias.clone(), |policy| format!("{policy} {}", self.alias))
+    }
+}
+
 type Judged = (WaitOutcome, Option<Reason>, String);
 
 impl FromStr for Awaited {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let (alias, version) = text.split_once('=').ok_or("write an alias and a tag, such as api=1.4.2")?;
-        let version = version
-            .parse()
-            .map_err(|_| format!("{version:?} is no tag, tag@digest or digest; leave the repository out"))?;
-        Ok(Self { version: Some(version), ..Self::latest(alias) })
+        let NamedVersion { alias, version } = text.parse()?;
+        Ok(Self { version: Some(version), ..Self::latest(&alias) })
     }
 }
 
@@ -54,12 +62,13 @@ impl Awaited {
         Self { alias: alias.into(), version: None, was_chosen: false }
     }
 
+    pub fn alias(&self) -> &str {
+        &self.alias
+    }
+
     /// The error says what is wrong with the flag.
     pub fn check(&self, policy: &ImageUpdatePolicy) -> Result<(), String> {
-        let aliases: Vec<&str> = policy.spec.images.iter().map(|image| image.alias.as_str()).collect();
-        let spec = self
-            .spec(policy)
-            .ok_or_else(|| format!("the policy has no alias {}, only {}", self.alias, aliases.join(", ")))?;
+        let spec = image_of(policy, &self.alias)?;
         match (&spec.select.tag, &self.version) {
             (Some(tag), Some(version)) if version.digest().is_none() => Err(format!(
                 "{0} follows the tag {tag}, which an older build has too; give your build's digest, as in {0}={tag}@sha256:…",
@@ -93,7 +102,7 @@ impl Awaited {
             WaitOutcome::Waiting | WaitOutcome::Failed => image.latest.clone(),
         };
         let version = self.version.as_ref().map(ToString::to_string).or_else(|| own(image?));
-        VersionReport { alias: self.alias.clone(), version, outcome, reason, message }
+        VersionReport { policy: None, alias: self.alias.clone(), version, outcome, reason, message }
     }
 
     fn spec<'a>(&self, policy: &'a ImageUpdatePolicy) -> Option<&'a ImageSpec> {
@@ -177,7 +186,10 @@ impl Awaited {
             return Some((WaitOutcome::Failed, None, message));
         }
         // Where guards choose, a version below the latest may yet have its turn.
-        let may_wait = spec.select.min_age.is_some() || spec.group.is_some();
+        let may_wait = spec.select.min_age.is_some()
+            || spec.group.is_some()
+            || policy.spec.promotion.is_some()
+            || policy.needs_approval();
         let latest = if may_wait { image.desired.as_ref()? } else { image.latest.as_ref()? };
         let rank = |version: &Version| selector.precedence_of(version);
         let is_outranked = latest

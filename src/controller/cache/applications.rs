@@ -1,10 +1,9 @@
 //! The cache of Applications and what bears on them, trimmed, with the indexes that ownership needs.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::hash::Hash;
 use std::sync::Arc;
 
-use super::Name;
+use super::name::{Name, link};
 use super::readers::ReaderIndex;
 use crate::argocd::image_updater::ImageUpdater;
 use crate::argocd::ownership::Relatives;
@@ -51,6 +50,11 @@ impl Applications {
     /// A copy, since reading an Application's sources makes it several times larger.
     pub fn get(&self, name: &Name) -> Option<Application> {
         self.all.get(name).map(|app| Application::clone(app))
+    }
+
+    /// The cache's own copy, whose sources must not be read.
+    pub fn shared(&self, name: &Name) -> Option<Arc<Application>> {
+        self.all.get(name).cloned()
     }
 
     /// In order of name, each with whether it is a parent.
@@ -212,14 +216,6 @@ pub fn relatives_among(app: &Application, all: &[Application], argocd_namespace:
         cache.put(Name::new(&other.namespace, &other.name), Some(other.clone()));
     }
     cache.relatives(app)
-}
-
-fn link<K: Eq + Hash>(index: &mut HashMap<K, BTreeSet<Name>>, key: K, name: &Name, is_present: bool) {
-    if is_present {
-        index.entry(key).or_default().insert(name.clone());
-    } else if index.get_mut(&key).is_some_and(|names| names.remove(name) && names.is_empty()) {
-        index.remove(&key);
-    }
 }
 
 /// Returns whether that is a change.

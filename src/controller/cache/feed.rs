@@ -7,6 +7,7 @@ use super::kinds::{Kind, Parsed, Trimmed};
 use super::name::Name;
 use super::policies::PackedPolicy;
 use super::store::Cache;
+use crate::api::ImageUpdateApproval;
 use crate::argocd::Application;
 use crate::argocd::selection::Labels;
 use crate::controller::settings::Settings;
@@ -36,6 +37,10 @@ impl Cache {
     /// `None` for a deletion.
     pub fn feed_policy(&self, name: Name, policy: Option<&Value>) {
         Policy::put(&mut self.0.write(), name, policy.map(Policy::trim));
+    }
+
+    pub fn feed_approval_list(&self, approvals: &[Value]) {
+        self.feed_list::<Parsed<ImageUpdateApproval>>(approvals);
     }
 
     /// All that there is, as after a watch has started anew.

@@ -143,7 +143,7 @@ impl Kind for ImageUpdater {
 pub type Parsed<T> = Result<T, String>;
 
 /// An object of which nothing can be read must not stop the others. It is left alone, as if it were not there.
-fn readable<T>(kind: &str, name: &Name, object: Option<Parsed<T>>) -> Option<T> {
+pub fn readable<T>(kind: &str, name: &Name, object: Option<Parsed<T>>) -> Option<T> {
     let (namespace, name) = (&*name.namespace, &*name.name);
     let log = |error: &String| {
         tracing::error!(namespace, kind, name, error, "cannot read it; is the CRD newer than landfall?")

@@ -1,6 +1,8 @@
 //! The cluster as it was last seen. It tells the leader which policies each change concerns.
 
 mod applications;
+mod approval_kinds;
+mod approvals;
 mod argocd_settings;
 #[cfg(test)]
 mod feed;

@@ -2,7 +2,7 @@
 //!
 //! They are kept as compressed JSON, a kilobyte or two each, and parsed for each reconcile.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
@@ -11,7 +11,8 @@ use kube::api::ObjectMeta;
 
 use super::applications::Applications;
 use super::file_claims::{FileClaimIndex, FileClaims};
-use super::{Name, readers};
+use super::name::{Name, link};
+use super::readers;
 use crate::api::{ImageUpdatePolicy, Reason, State};
 use crate::argocd::selection::Labels;
 use crate::controller::shard::Shard;
@@ -27,6 +28,8 @@ pub struct PackedPolicy {
     /// The hash of all that the other policies of its Application go by.
     claim: u64,
     file_claims: Option<Box<FileClaims>>,
+    /// The policies of this cluster that it promotes from.
+    upstreams: Box<[Name]>,
     /// The Application's generation after its last patch.
     written_generation: i64,
     /// Each image's state and reason, and since when.
@@ -61,6 +64,11 @@ impl PackedPolicy {
         };
         let images = policy.status.iter().flat_map(|status| &status.images);
         Ok(Self {
+            upstreams: policy
+                .upstreams()
+                .iter()
+                .filter_map(|upstream| Name::of_upstream(&policy, upstream))
+                .collect(),
             file_claims: FileClaims::of(&policy).map(Box::new),
             written_generation: policy.status.as_ref().map_or(0, Ledger::written_generation),
             json: lz4_flex::compress_prepend_size(&serde_json::to_vec(&policy)?).as_slice().into(),
@@ -84,6 +92,8 @@ pub struct Policies {
     /// The names of the policies of each Application. They are in its namespace.
     by_application: HashMap<Name, Vec<Box<str>>>,
     file_claims: FileClaimIndex,
+    /// From a policy, which need not exist, to those that promote from it.
+    followers: HashMap<Name, BTreeSet<Name>>,
 }
 
 impl Policies {
@@ -93,6 +103,7 @@ impl Policies {
             all: HashMap::new(),
             by_application: HashMap::new(),
             file_claims: FileClaimIndex::default(),
+            followers: HashMap::new(),
         }
     }
 
@@ -109,11 +120,22 @@ impl Policies {
         self.all.get(name).filter(|(_, is_own)| *is_own)?.0.unpack()
     }
 
+    /// Of any shard.
+    pub fn upstream(&self, name: &Name) -> Option<ImageUpdatePolicy> {
+        self.all.get(name)?.0.unpack()
+    }
+
+    /// Those that name the Application, and those that promote from any policy that does.
+    pub fn own_concerned_by(&self, application: &Name) -> Vec<Name> {
+        let followers = self.naming(application).flat_map(|policy| self.own_followers(&policy));
+        followers.chain(self.own_naming(application)).collect()
+    }
+
     pub fn own(&self) -> Vec<Name> {
         self.all.keys().filter(|name| self.is_own(name)).cloned().collect()
     }
 
-    pub fn own_naming(&self, application: &Name) -> Vec<Name> {
+    fn own_naming(&self, application: &Name) -> Vec<Name> {
         self.naming(application).filter(|name| self.is_own(name)).collect()
     }
 
@@ -158,6 +180,12 @@ impl Policies {
         let mut concerned =
             self.file_claims.put(&name, packed.and_then(|packed| packed.file_claims.as_deref()), application);
         concerned.retain(|other| self.is_own(other));
+        concerned.extend(self.own_followers(&name));
+        for (version, is_present) in [(self.all.get(&name).map(|(old, _)| old), false), (packed, true)] {
+            for upstream in version.into_iter().flat_map(|packed| &packed.upstreams) {
+                link(&mut self.followers, upstream.clone(), &name, is_present);
+            }
+        }
 
         let new = new.map(|(packed, labels)| (packed, self.shard.has(&labels)));
         let claim = |(packed, _): &(PackedPolicy, bool)| {
@@ -203,6 +231,10 @@ impl Policies {
             }
         }
         census
+    }
+
+    fn own_followers(&self, policy: &Name) -> Vec<Name> {
+        self.followers.get(policy).into_iter().flatten().filter(|name| self.is_own(name)).cloned().collect()
     }
 
     fn is_own(&self, name: &Name) -> bool {

@@ -8,7 +8,8 @@ use kube::ResourceExt;
 
 use super::{Name, Objects};
 use crate::api::ImageUpdatePolicySet;
-use crate::sets::{self, Attempt, Facts, Plan};
+use crate::argocd::Application;
+use crate::sets::{self, Attempt, Facts, Plan, RenderedImages};
 
 impl Objects {
     /// Whether a set is still what a plan was made for.
@@ -18,9 +19,10 @@ impl Objects {
     }
 
     /// The sets of the shard, each with its plan.
-    pub fn plan_sets(
+    pub fn plan_sets<'r>(
         &self,
         refusals: &HashMap<Attempt, String>,
+        rendered: impl Fn(&Application) -> RenderedImages<'r>,
         now: Timestamp,
     ) -> Vec<(Arc<ImageUpdatePolicySet>, Plan)> {
         let is_own = |set: &ImageUpdatePolicySet| self.policies.shard.has(set.labels());
@@ -33,13 +35,16 @@ impl Objects {
                 .filter(|(name, _)| *name.namespace == *namespace)
                 .map(|(_, set)| set)
                 .collect();
-            let plans = sets::plan(&Facts {
-                sets: &all.iter().map(|set| &***set).collect::<Vec<_>>(),
-                applications: &self.applications.within(namespace),
-                policies: &self.policies.within(namespace),
-                refusals,
-                now,
-            });
+            let plans = sets::plan_with(
+                &Facts {
+                    sets: &all.iter().map(|set| &***set).collect::<Vec<_>>(),
+                    applications: &self.applications.within(namespace),
+                    policies: &self.policies.within(namespace),
+                    refusals,
+                    now,
+                },
+                &rendered,
+            );
             all.into_iter().cloned().zip(plans)
         };
         namespaces.into_iter().flat_map(plan).filter(|(set, _)| is_own(set)).collect()

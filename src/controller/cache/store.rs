@@ -8,6 +8,7 @@ use parking_lot::{RwLock, RwLockReadGuard};
 use tokio::sync::Notify;
 
 use super::applications::Applications;
+use super::approvals::Approvals;
 use super::name::Name;
 use super::policies::Policies;
 use crate::api::{ImageUpdatePolicySet, PolicyRef};
@@ -18,6 +19,7 @@ pub struct Cache(pub(super) RwLock<Objects>);
 pub struct Objects {
     pub applications: Applications,
     pub policies: Policies,
+    pub approvals: Approvals,
     /// Without those that are being deleted, whose policies are the garbage collector's.
     pub(super) sets: BTreeMap<Name, Arc<ImageUpdatePolicySet>>,
     wake: Option<UnboundedSender<PolicyRef>>,
@@ -29,8 +31,15 @@ impl Cache {
         let applications = Applications::new(&settings.argocd_namespace);
         let policies = Policies::new(settings.shard.clone());
         Self(
-            Objects { applications, policies, sets: BTreeMap::new(), wake: None, wake_sets: Arc::default() }
-                .into(),
+            Objects {
+                applications,
+                policies,
+                approvals: Approvals::default(),
+                sets: BTreeMap::new(),
+                wake: None,
+                wake_sets: Arc::default(),
+            }
+            .into(),
         )
     }
 
@@ -72,7 +81,7 @@ impl Objects {
             self.wake_sets();
         }
         self.wake(
-            applications.iter().flat_map(|application| self.policies.own_naming(application)).collect(),
+            applications.iter().flat_map(|application| self.policies.own_concerned_by(application)).collect(),
         );
     }
 }

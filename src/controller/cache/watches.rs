@@ -10,11 +10,12 @@ use kube::runtime::watcher::{self, Event};
 use tokio::sync::watch;
 use tokio::task::JoinSet;
 
+use super::approval_kinds::Admission;
 use super::argocd_settings::{MAIN_CONFIG_MAP, PARAMETERS_CONFIG_MAP, SET_CONTROLLER, SettingsPart};
 use super::kinds::{Kind, Parsed, Trimmed};
 use super::policies::PackedPolicy;
 use super::{Cache, Name};
-use crate::api::ImageUpdatePolicySet;
+use crate::api::{ImageUpdateApproval, ImageUpdatePolicySet};
 use crate::argocd::image_updater::ImageUpdater;
 use crate::argocd::selection::Labels;
 use crate::argocd::{Application, ApplicationSet, Project};
@@ -51,6 +52,8 @@ pub fn watch_all(
         in_argocd().spawn::<SettingsPart<MAIN_CONFIG_MAP>>(tasks, Vec::new()),
         in_argocd().spawn::<SettingsPart<PARAMETERS_CONFIG_MAP>>(tasks, Vec::new()),
         in_argocd().spawn::<SettingsPart<SET_CONTROLLER>>(tasks, Vec::new()),
+        within(None).spawn::<Admission<false>>(tasks, Vec::new()),
+        within(None).spawn::<Admission<true>>(tasks, Vec::new()),
     ];
     let mut namespaces: Vec<Option<&String>> = settings.watch_namespaces.iter().map(Some).collect();
     namespaces.extend(namespaces.is_empty().then_some(None));
@@ -58,9 +61,10 @@ pub fn watch_all(
         let applications = within(namespace).spawn::<Application>(tasks, Vec::new());
         let sets = within(namespace).spawn::<ApplicationSet>(tasks, Vec::new());
         let updaters = within(namespace).spawn::<ImageUpdater>(tasks, Vec::new());
+        let approvals = within(namespace).spawn::<Parsed<ImageUpdateApproval>>(tasks, Vec::new());
         let policies = within(namespace).spawn::<Parsed<(PackedPolicy, Labels)>>(
             tasks,
-            [applications, sets, updaters].into_iter().chain(installation.clone()).collect(),
+            [applications, sets, updaters, approvals].into_iter().chain(installation.clone()).collect(),
         );
         // A set that saw no Application would remove its policies.
         within(namespace).spawn::<Parsed<ImageUpdatePolicySet>>(tasks, vec![policies.clone()]);

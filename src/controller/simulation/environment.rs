@@ -17,7 +17,9 @@ use crate::api::{ImageUpdatePolicy, PolicyRef};
 use crate::argocd::{Application, ApplicationPatch, REFRESH_ANNOTATION};
 use crate::controller::environment::Environment;
 use crate::controller::patch::PatchReply;
+use crate::controller::upstreams::RemoteAnswer;
 use crate::plan::Event;
+use crate::plan::clearance::{Approval, RemotePolicy, UpstreamRequest};
 use crate::plan::git::{GitAnswers, GitRequests};
 use crate::plan::proof::{RenderAnswer, RenderQuery, RenderRequests};
 use crate::plan::scan::{Scan, ScanRequest};
@@ -135,6 +137,19 @@ impl Environment for SimulatedEnvironment<'_> {
         let own = self.0.borrow();
         let renders = own.workers.renderer.renders(PolicyId::of(policy));
         renders.iter().filter_map(|render| Some((render.query.clone(), render.answer.clone()?))).collect()
+    }
+
+    /// Promotion and approval are played in `chains`.
+    fn remote_upstreams(&self, _: &PolicyRef) -> Vec<(RemotePolicy, RemoteAnswer)> {
+        Vec::new()
+    }
+
+    fn request_upstreams(&self, _: &PolicyRef, requests: Vec<UpstreamRequest>) {
+        assert_eq!(requests, []);
+    }
+
+    async fn delete_approval(&self, _: &str, _: &Approval) -> kube::Result<()> {
+        Err(failure(404))
     }
 
     fn request_scans(&self, policy: &PolicyRef, requests: Vec<ScanRequest>) {

@@ -2,8 +2,10 @@
 //! prints it, and `FROM=m RUNS=n` plays the seeds from m up to n.
 //!
 //! A `run` draws a `scenario`, and lets `incidents` happen to the `world`. The `operator` answers them with its
-//! `workers`, and the `oracle` judges each write and each status.
+//! `workers`, and the `oracle` judges each write and each status. `chains` has runs of its own, for promotion and
+//! approval.
 
+mod chains;
 mod disturbance;
 mod environment;
 mod incidents;

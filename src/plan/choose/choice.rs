@@ -6,6 +6,7 @@ use jiff::Timestamp;
 
 use crate::image::{Digest, Tag, Version};
 use crate::plan::clock::stored;
+use crate::plan::exact::ExactVersion;
 use crate::plan::ledger::WriteRecord;
 use crate::plan::locate::Drift;
 use crate::plan::observe::{LastWrite, Observed};
@@ -24,6 +25,7 @@ pub struct Choice {
     pub motive: Motive,
     /// When there was first cause to write it.
     pub since: Timestamp,
+    pub approved_by: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -60,12 +62,39 @@ impl Choice {
             }
         };
         let digest = Some(detail.digest.clone());
-        Some(Self { version, digest, created, rank, motive: Motive::Selection, since: found.since })
+        Some(Self {
+            version,
+            digest,
+            created,
+            rank,
+            motive: Motive::Selection,
+            since: found.since,
+            approved_by: None,
+        })
     }
 
     pub fn named(observed: &Observed<'_>, version: Version, motive: Motive, since: Timestamp) -> Self {
         let rank = same_if(observed.is_current(&version));
-        Self { digest: version.digest().cloned(), version, created: None, rank, motive, since }
+        Self {
+            digest: version.digest().cloned(),
+            version,
+            created: None,
+            rank,
+            motive,
+            since,
+            approved_by: None,
+        }
+    }
+
+    /// As an approval must name it.
+    pub fn exact(&self) -> Option<ExactVersion> {
+        Some(ExactVersion { tag: self.version.tag()?.clone(), digest: self.digest.clone()? })
+    }
+
+    pub fn lacks_approval(&self, observed: &Observed<'_>) -> bool {
+        self.motive == Motive::Selection
+            && self.approved_by.is_none()
+            && observed.context.facts.policy.needs_approval()
     }
 
     pub fn is_unasked_downgrade(&self, observed: &Observed<'_>) -> bool {

@@ -4,6 +4,7 @@ use super::choice::Choice;
 use crate::api::{Finding, Reason, State, Step};
 use crate::image::{Tag, Version};
 use crate::plan::cause::Cause;
+use crate::plan::groups::Unit;
 use crate::plan::observe::Observed;
 use crate::plan::scan::{ScanResult, TagDetail};
 
@@ -116,10 +117,10 @@ fn incomplete_because(message: String) -> Cause {
 
 /// For a version that is not written because another image of its group, `alias`, is stopped by `cause`.
 pub fn waits_for(observed: &Observed<'_>, version: &Version, alias: &str, cause: &Cause) -> Cause {
-    let waits = format!(
-        "{version} waits for {alias}, which is in its group {}",
-        observed.image.group.unwrap_or_default()
-    );
+    let waits = match observed.image.unit {
+        Some(Unit::Group(group)) => format!("{version} waits for {alias}, which is in its group {group}"),
+        Some(Unit::Release) | None => format!("{version} waits for {alias}, which is promoted with it"),
+    };
     let finding = match cause.state {
         // What ends by itself is reported as it is.
         State::Pending => return cause.reworded(waits),

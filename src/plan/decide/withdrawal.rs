@@ -1,6 +1,7 @@
 //! Whether a policy still wants the version that it has proposed. If not, that leaves the branch.
 
 use crate::api::{Reason, State};
+use crate::plan::approvals;
 use crate::plan::cause::Cause;
 use crate::plan::gate::Verdict;
 use crate::plan::image_plan::Decision;
@@ -19,13 +20,14 @@ fn is_unwanted(Decision { observed, gated, sharing, .. }: &Decision<'_>) -> bool
         return false;
     };
     let (image, write) = (observed.image, &proposal.write);
+    let is_barred = write.digest.as_ref().is_some_and(|digest| approvals::bar(observed, digest).is_some());
     // This needs no registry, so an outage does not keep a version on offer that has been pinned away.
     let is_ruled_out = match &image.pin {
         Some(pin) => !write.to.satisfies(pin),
         None => {
             write.fallback != Fallback::IsRollback
                 && !image.is_pinned
-                && !image.selector.could_choose(Some(&write.to))
+                && (is_barred || !image.selector.could_choose(Some(&write.to)))
         }
     };
     match (&gated.verdict, &sharing.objection) {
@@ -42,4 +44,5 @@ fn is_unwanted(Decision { observed, gated, sharing, .. }: &Decision<'_>) -> bool
 fn is_passing(cause: &Cause) -> bool {
     cause.state == State::Pending
         || matches!(cause.reason, Reason::OutsideWindow | Reason::GroupIncomplete | Reason::RenderFailed)
+        || matches!(cause.reason, Reason::AwaitingUpstream | Reason::UpstreamUnavailable)
 }

@@ -6,7 +6,6 @@ use crate::api::GitWriteBack;
 use crate::plan::commit_style;
 use crate::plan::context::Context;
 use crate::plan::git::{Change, FileRequest, GitRequests, Intent, PullRequestWatch};
-use crate::plan::groups::is_one_group;
 use crate::plan::head_branch::{BranchPlan, ImageInGit};
 use crate::plan::image_plan::ImagePlan;
 use crate::plan::ledger::{Ledger, WriteRecord};
@@ -93,7 +92,8 @@ fn pushes_for(context: Context<'_>, settings: &GitWriteBack, branch: &BranchPlan
     let push = |(image, write): &(&ImageInGit<'_>, WriteRecord)| {
         let file = image.file;
         let together = writes.iter().map(|(other, _)| other).filter(|other| {
-            let is_group = is_one_group(&file.answer.query.group, &other.file.answer.query.group);
+            let is_group =
+                image.plan.image.ok().zip(other.plan.image.ok()).is_some_and(|(a, b)| a.moves_with(b));
             other.plan.alias != image.plan.alias && (is_group || (afresh && branch.has_kept()))
         });
         let change = Change {
@@ -112,6 +112,7 @@ fn pushes_for(context: Context<'_>, settings: &GitWriteBack, branch: &BranchPlan
                 .map(|decision| decision.sharing.affected.clone())
                 .unwrap_or_default(),
             rollback: rollback_cause(image, write),
+            approved_by: write.approved_by.clone(),
         };
         Push { intent: intent(write), change }
     };

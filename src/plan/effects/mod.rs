@@ -14,9 +14,10 @@ use super::image_plan::ImagePlan;
 use super::ledger::Ledger;
 use super::observe::Refresh;
 use super::proof::{RenderQuery, RenderRequests};
+use super::releases;
 use super::report::ImageReport;
 use super::scan::{DetailRequest, ScanRequest};
-use crate::api::Reason;
+use crate::api::{Reason, Release};
 use crate::argocd::ApplicationPatch;
 
 /// How long a write waits for the policy's other scans in flight, so that images move together.
@@ -32,7 +33,12 @@ pub struct Effects {
 }
 
 /// Each plan comes with its next ledger.
-pub fn all(context: Context<'_>, images: &[(ImagePlan<'_>, Ledger)], reports: &[ImageReport]) -> Effects {
+pub fn all(
+    context: Context<'_>,
+    images: &[(ImagePlan<'_>, Ledger)],
+    reports: &[ImageReport],
+    releases: &[Release],
+) -> Effects {
     let plans: Vec<ImagePlan> = images.iter().map(|(plan, _)| *plan).collect();
     let write_at = write_at(context, &plans);
     let is_now = write_at.is_some_and(|at| at <= context.facts.now);
@@ -41,7 +47,11 @@ pub fn all(context: Context<'_>, images: &[(ImagePlan<'_>, Ledger)], reports: &[
         patch: patch(&plans).filter(|_| is_now),
         git: git::requests(context, images, is_now),
         refreshes: rollouts.filter_map(|rollout| rollout.refresh).collect(),
-        scans: plans.iter().filter(|_| !context.facts.policy.spec.suspend).filter_map(scan).collect(),
+        scans: plans
+            .iter()
+            .filter(|_| !context.facts.policy.spec.suspend)
+            .filter_map(|plan| scan(plan, releases))
+            .collect(),
         renders: RenderRequests {
             questions: plans
                 .iter()
@@ -83,10 +93,12 @@ fn patch(plans: &[ImagePlan<'_>]) -> Option<ApplicationPatch> {
     Some(writable.patch(due.iter().map(|(destination, version)| (&destination.slot, *version))))
 }
 
-fn scan(plan: &ImagePlan<'_>) -> Option<ScanRequest> {
+fn scan(plan: &ImagePlan<'_>, earlier: &[Release]) -> Option<ScanRequest> {
     let current = plan.decision.and_then(|decision| decision.observed.current.as_ref());
     let details = plan.decision.map(|decision| DetailRequest {
-        details: decision.chosen.details.iter().chain(decision.observed.unresolved()).cloned().collect(),
+        details: (releases::unresolved(plan, earlier).into_iter())
+            .chain(decision.chosen.details.iter().chain(decision.observed.unresolved()).cloned())
+            .collect(),
         signature: decision.gated.signature.clone(),
     });
     plan.image.ok()?.scan_request(current, details.unwrap_or_default())

@@ -72,8 +72,10 @@ fn text(context: Context<'_>, settings: &GitWriteBack, branch: &BranchPlan<'_>) 
         on_branch().filter_map(|(image, write)| rollback_cause(image, write)).collect();
     let unopened = || on_branch().filter(|(_, write)| write.ended.is_none() && write.pull_request.is_none());
     let template = commit_style::style(context, settings, None, None, true).template;
-    let (title, body) = Contents { names: &names(context), updates: &updates, rollbacks: &rollbacks }
-        .request(template.as_deref());
+    let approvers = &on_branch().filter_map(|(_, write)| write.approved_by.as_deref()).collect();
+    let (title, body) =
+        Contents { names: &names(context), updates: &updates, rollbacks: &rollbacks, approvers }
+            .request(template.as_deref());
     Some(PullRequestText {
         title,
         body,

@@ -1,5 +1,7 @@
 //! The checks that a chosen version must pass. Each returns `None` to let it through.
 
+use kube::ResourceExt;
+
 use super::verdict::Verdict;
 use crate::api::{Finding, Reason, Step};
 use crate::argocd::rollout::{self, Wait};
@@ -195,8 +197,26 @@ pub fn at_gate(finding: Finding) -> Verdict {
 }
 
 pub fn is_proposed(candidate: Candidate<'_>) -> Option<Verdict> {
-    candidate.observed.proposal.as_ref().filter(|proposal| proposal.settles(&candidate.choice.version))?;
-    dry_run(candidate).or(Some(Verdict::Proposed))
+    let Candidate { observed, choice, .. } = candidate;
+    let proposal = observed.proposal.as_ref().filter(|proposal| proposal.settles(&choice.version))?;
+    // A request does not stay open for a version whose approval has gone.
+    let is_allowed = !(proposal.is_live() && choice.lacks_approval(observed));
+    dry_run(candidate).or(is_allowed.then_some(Verdict::Proposed))
+}
+
+pub fn approval(Candidate { observed, choice, .. }: Candidate<'_>) -> Option<Verdict> {
+    let policy = observed.context.facts.policy;
+    choice.lacks_approval(observed).then(|| {
+        let message = format!(
+            "{} waits for approval; run: landfall approve {} --namespace {} --image {}={}",
+            choice.version,
+            policy.name_any(),
+            policy.namespace().unwrap_or_default(),
+            observed.image.alias,
+            choice.version
+        );
+        Verdict::Stop(Cause::new(Reason::AwaitingApproval, message))
+    })
 }
 
 pub fn dry_run(Candidate { observed, choice, .. }: Candidate<'_>) -> Option<Verdict> {

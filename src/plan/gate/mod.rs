@@ -4,6 +4,8 @@ mod checks;
 mod proof;
 mod verdict;
 
+use std::collections::BTreeSet;
+
 pub use checks::{edited, undone};
 pub use verdict::{Gated, Verdict};
 
@@ -29,9 +31,16 @@ const IS_POSSIBLE: &[Check] = &[
     checks::unsigned,
     checks::is_proposed,
 ];
-// The proof comes here, so that a dry run is proved, and a write is ready when its window opens.
-const IS_DUE: &[Check] =
-    &[checks::dry_run, checks::window, checks::soak, checks::other_rollout, checks::earlier_push];
+// The proof comes here, so that a dry run is proved, only what works is approved, and a write is ready when its
+// window opens.
+const IS_DUE: &[Check] = &[
+    checks::dry_run,
+    checks::approval,
+    checks::window,
+    checks::soak,
+    checks::other_rollout,
+    checks::earlier_push,
+];
 
 /// One image of a group.
 pub struct GateInput<'a> {
@@ -100,16 +109,20 @@ fn after_proof(candidate: Candidate<'_>, gated: Gated) -> Gated {
     Gated { verdict: first_objection(IS_DUE, candidate).unwrap_or(gated.verdict), wake_at, ..gated }
 }
 
+/// A release may have several groups.
 fn check_destinations(members: &[GateInput<'_>]) -> Option<Verdict> {
-    let group = members.first()?.observed.image.group?;
-    let writes = members.iter().filter_map(|GateInput { observed, chosen, .. }| {
-        Some(GroupWrite {
-            alias: observed.image.alias,
-            destination: observed.destination,
-            version: &chosen.choice()?.version,
-        })
-    });
-    claims::check_group(group, &writes.collect::<Vec<_>>()).err().map(checks::at_gate)
+    let groups: BTreeSet<&str> = members.iter().filter_map(|member| member.observed.image.group).collect();
+    groups.into_iter().find_map(|group| {
+        let in_group = members.iter().filter(|member| member.observed.image.group == Some(group));
+        let writes = in_group.filter_map(|GateInput { observed, chosen, .. }| {
+            Some(GroupWrite {
+                alias: observed.image.alias,
+                destination: observed.destination,
+                version: &chosen.choice()?.version,
+            })
+        });
+        claims::check_group(group, &writes.collect::<Vec<_>>()).err().map(checks::at_gate)
+    })
 }
 
 /// Stops the members that have passed so far, if another has not.

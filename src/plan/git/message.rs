@@ -1,5 +1,7 @@
 //! The words of a commit, and of a pull request.
 
+use std::collections::BTreeSet;
+
 use minijinja::value::Serde;
 use serde::Serialize;
 
@@ -44,6 +46,8 @@ pub(crate) struct Contents<'a> {
     pub updates: &'a [Update],
     /// One for each of `updates` that is a rollback.
     pub rollbacks: &'a [RollbackCause],
+    /// Each is one line, with no backtick.
+    pub approvers: &'a BTreeSet<&'a str>,
 }
 
 #[derive(Serialize)]
@@ -73,23 +77,28 @@ pub fn check(template: &str) -> Result<(), String> {
         reason: Reason::Degraded,
         message: String::new(),
     };
-    let update = Contents { names: &Names::default(), updates: &[sample], rollbacks: &[] };
+    let update = Contents {
+        names: &Names::default(),
+        updates: &[sample],
+        rollbacks: &[],
+        approvers: &BTreeSet::new(),
+    };
     update.render(template)?;
     Contents { rollbacks: &[cause], ..update }.render(template).map(drop)
 }
 
 /// The message of a commit with no rollback. It always has each old and new version.
 pub fn commit(template: Option<&str>, names: &Names, updates: &[Update]) -> Result<String, String> {
-    Contents { names, updates, rollbacks: &[] }.commit(template)
+    Contents { names, updates, rollbacks: &[], approvers: &BTreeSet::new() }.commit(template)
 }
 
 /// The title and the body of a pull request with no rollback.
 pub fn request(template: Option<&str>, names: &Names, updates: &[Update]) -> (String, String) {
-    Contents { names, updates, rollbacks: &[] }.request(template)
+    Contents { names, updates, rollbacks: &[], approvers: &BTreeSet::new() }.request(template)
 }
 
 impl Contents<'_> {
-    /// It always has each old and new version, and the cause of each rollback.
+    /// It always has each old and new version, the cause of each rollback, and who has approved.
     pub fn commit(self, template: Option<&str>) -> Result<String, String> {
         let own = template.map(|template| self.render(template)).transpose()?.filter(|own| !own.is_empty());
         let is_told = |update: &&Update| {
@@ -100,7 +109,9 @@ impl Contents<'_> {
         };
         let lines: Vec<String> = self.updates.iter().filter(|update| !is_told(update)).map(line).collect();
         let start = own.unwrap_or_else(|| self.subject());
-        Ok(paragraphs([start, self.causes(), lines.join("\n")]) + "\n")
+        let trailers: Vec<String> =
+            self.approvers.iter().map(|name| format!("Approved-by: {name}")).collect();
+        Ok(paragraphs([start, self.causes(), lines.join("\n"), trailers.join("\n")]) + "\n")
     }
 
     /// The title and the body.
@@ -126,6 +137,7 @@ impl Contents<'_> {
             format!("{verb} Application `{application}`, for ImageUpdatePolicy `{namespace}/{policy}`:"),
             self.updates.iter().map(line).collect::<Vec<_>>().join("\n"),
             self.causes(),
+            paragraphs(self.approvers.iter().map(|name| format!("Approved by `{name}`."))),
             more.trim().into(),
             "If this is closed unmerged, it is not opened again for these versions.".into(),
         ]);

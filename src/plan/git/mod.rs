@@ -137,6 +137,7 @@ pub struct Change {
     /// The other Applications that it may change. If there are more by the time of the push, nothing is written.
     pub(crate) affected: Vec<ApplicationName>,
     pub(crate) rollback: Option<RollbackCause>,
+    pub(crate) approved_by: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -8,8 +8,8 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 
 use super::types::{Attempt, Branch, Fallback, Landed, Ledger, Proof, Shown, Timers, WriteRecord};
 use crate::api::{
-    Claim, Finding, ImageStatus, ImageUpdatePolicy, PolicyStatus, ProofRecord, ProposalEnd, RETRY_ANNOTATION,
-    Reason, State, Step, Write,
+    Claim, Finding, ImageStatus, ImageUpdatePolicy, PolicyStatus, ProofRecord, ProposalEnd, Reason, State,
+    Step, Write,
 };
 use crate::argocd::Application;
 use crate::image::Version;
@@ -36,7 +36,7 @@ impl<'a> Stored<'a> {
             status.application_uid.as_ref().zip(app).is_none_or(|(uid, app)| *uid == app.uid)
         };
         let status = policy.status.as_ref().filter(is_about_app).unwrap_or(&NO_STATUS);
-        let retry = policy.metadata.annotations.as_ref().and_then(|all| all.get(RETRY_ANNOTATION));
+        let retry = policy.retry();
         Self {
             status,
             retry: retry.or(status.observed_retry.as_ref()),
@@ -103,6 +103,8 @@ impl Ledger {
             selection_hash: image.selection_hash.clone(),
             latest: version(&image.latest),
             seen: image.seen.clone(),
+            awaiting_approval: image.awaiting_approval.clone(),
+            offered: image.offered.clone(),
             desired: version(&image.desired),
             live: image.live.iter().filter_map(|version| version.parse().ok()).collect(),
             rendered: image.rendered.clone(),
@@ -168,6 +170,7 @@ fn write_record(write: &Write) -> Option<WriteRecord> {
         commit: write.commit.clone(),
         pull_request: write.pull_request.clone(),
         ended: write.ended,
+        approved_by: write.approved_by.clone(),
         to,
     })
 }

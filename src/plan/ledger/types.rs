@@ -23,6 +23,9 @@ pub struct Ledger {
     pub latest: Option<Version>,
     /// When versions were first seen, for `select.minAge`.
     pub seen: Vec<Seen>,
+    pub awaiting_approval: Option<String>,
+    /// What has waited for approval since the last write, oldest first.
+    pub offered: Vec<String>,
 
     /// The value last seen: what the Application or git asks for or, where neither says, what runs.
     pub desired: Option<Version>,
@@ -97,6 +100,7 @@ pub struct WriteRecord {
     /// The page of the pull request that has carried it.
     pub pull_request: Option<String>,
     pub ended: Option<ProposalEnd>,
+    pub approved_by: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

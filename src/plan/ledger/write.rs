@@ -22,6 +22,8 @@ pub fn to_status(alias: &str, ledger: &Ledger, shown: &Shown) -> ImageStatus {
         selection_hash: ledger.selection_hash.clone(),
         latest: text(ledger.latest.as_ref()),
         seen: ledger.seen.clone(),
+        awaiting_approval: ledger.awaiting_approval.clone(),
+        offered: ledger.offered.clone(),
         desired: text(ledger.desired.as_ref()),
         live: ledger.live.iter().map(ToString::to_string).collect(),
         rendered: ledger.rendered.clone(),
@@ -95,5 +97,6 @@ fn write(record: &WriteRecord) -> Write {
         commit: record.commit.clone(),
         pull_request: record.pull_request.clone(),
         ended: record.ended,
+        approved_by: record.approved_by.clone(),
     }
 }

@@ -182,9 +182,12 @@ impl RolloutInputs<'_> {
         let degraded_since = self.ledger.degraded_since.filter(|_| is_same);
         let (progress, degraded) =
             timer.degraded(progress, degraded_since, rollout.written_at, image.degraded_for);
+        // Argo CD before 2.14 does not date its health, and that may have changed and come back between two plans.
+        let has_health_changed =
+            app.health_since.is_none() && followed.is_some_and(|it| it.generation < app.health_log.seen_from);
         let (progress, soak) = match self.is_to_soak() {
             true => {
-                let since = self.ledger.healthy_since.filter(|_| is_same);
+                let since = self.ledger.healthy_since.filter(|_| is_same && !has_health_changed);
                 timer.soak(
                     progress,
                     rollout.desired,
@@ -218,7 +221,18 @@ impl RolloutInputs<'_> {
             && app.health_since.is_some_and(|since| timer.now.duration_since(since) > LATE);
         let deployments = followed.map_or(1, |followed| app.deployments - followed.deployments);
         let was_missed = (was_away || is_late) && rollout.may_have_landed_unseen(deployments);
-        self.timed(RolloutState { is_past_blame: was_missed, ..untimed }, rollout, write, &progress, was_away)
+        let mut state = self.timed(
+            RolloutState { is_past_blame: was_missed, ..untimed },
+            rollout,
+            write,
+            &progress,
+            was_away,
+        );
+        let followed = state.timers.as_mut().and_then(|timers| timers.followed.as_mut());
+        if let Some(followed) = followed.filter(|_| has_health_changed && soak.is_some()) {
+            followed.generation = app.generation;
+        }
+        state
     }
 
     /// Only landfall's own write soaks, and only once. A rollback brings back what has run well before.

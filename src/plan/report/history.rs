@@ -16,6 +16,7 @@ pub fn next(mut history: Vec<HistoryEntry>, images: &[ImageReport]) -> Vec<Histo
                 written_at: write.time.clone(),
                 applied_at: None,
                 commit: write.commit.clone(),
+                approved_by: write.approved_by.clone(),
             });
         }
         let is_desired =

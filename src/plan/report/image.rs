@@ -164,5 +164,9 @@ fn rollout(plan: ImagePlan<'_>) -> Option<Cause> {
         Some(stop) => cause.reworded(format!("{} stops that: {}", stop.reason, stop.message)),
         None => cause,
     };
+    let cause = match observed.own_write().and_then(|write| write.approved_by.as_ref()) {
+        Some(approver) => cause.reworded(format!("{} (approved by {approver})", cause.message)),
+        None => cause,
+    };
     Some(rollback::explain(observed, plan.aim(), cause))
 }

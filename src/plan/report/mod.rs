@@ -1,6 +1,7 @@
 //! The step that puts the ledgers and all causes into words: the status, and the Events that a change of it calls for.
 
 mod applied;
+mod approvals;
 mod events;
 mod history;
 mod image;
@@ -9,6 +10,7 @@ mod policy;
 mod standing;
 mod warnings;
 
+pub use approvals::spent as spent_approvals;
 pub use events::{Event, events};
 pub use image::{ImageReport, report as image};
 pub use policy::status;

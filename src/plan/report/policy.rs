@@ -3,14 +3,16 @@
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
 
 use super::image::ImageReport;
-use super::{history, warnings};
+use super::{approvals, history, warnings};
 use crate::api::{
     Finding, ImageStatus, PolicyStatus, ProposalEnd, PullRequestStatus, Reason, State, Truth, Warning,
     transition_time,
 };
 use crate::argocd::ownership::Writable;
 use crate::plan::context::Context;
+use crate::plan::image_plan::ImagePlan;
 use crate::plan::ledger::Stored;
+use crate::plan::{releases, upstream};
 
 /// A finding, and the image that it is about.
 type ImageFinding<'a> = (&'a ImageStatus, &'a Finding);
@@ -19,6 +21,7 @@ pub fn status(
     context: Context<'_>,
     stored: Stored<'_>,
     writable: Option<Writable<'_>>,
+    plans: &[ImagePlan<'_>],
     images: Vec<ImageReport>,
 ) -> PolicyStatus {
     let (facts, last) = (context.facts, stored.status);
@@ -41,7 +44,8 @@ pub fn status(
             message,
         })
     });
-    PolicyStatus {
+    let unused = approvals::warnings(context, plans, &last.warnings);
+    let mut status = PolicyStatus {
         observed_generation: facts.policy.metadata.generation,
         observed_retry: stored.retry.cloned(),
         application_uid: facts.application.map(|app| app.uid.clone()).or(last.application_uid.clone()),
@@ -55,10 +59,20 @@ pub fn status(
             conditions(context, &last.conditions, &causes)
         },
         pull_request: pull_request(&images),
-        warnings: warnings::of_application(context, writable).into_iter().chain(of_images).collect(),
+        warnings: warnings::of_application(context, writable)
+            .into_iter()
+            .chain(unused)
+            .chain(of_images)
+            .collect(),
         history: history::next(last.history.clone(), &images),
+        releases: releases::next(context, last, plans),
+        upstream_uids: upstream::ancestors(facts.policy, &context.clearances.upstreams),
         images: images.into_iter().map(|image| image.status).collect(),
+    };
+    if status != *last {
+        releases::book(&mut status.releases, context.time());
     }
+    status
 }
 
 fn verdict(image: &ImageStatus) -> (&str, State, Reason, &str, Truth) {

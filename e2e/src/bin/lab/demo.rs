@@ -53,6 +53,8 @@ pub async fn run(lab: &Arc<Lab>) -> Result<()> {
     )
     .await?;
 
+    promote(lab, &shop).await?;
+
     let root = Scenario::new(lab, "root").await?;
     let child = root.application_manifest("web", "source: {path: kustomize}")?;
     root.commit(&[("apps/web.yaml", &child.to_string())]).await?;
@@ -62,6 +64,29 @@ pub async fn run(lab: &Arc<Lab>) -> Result<()> {
     root.until("{reason: ParentApplication}").await?;
     println!("\n# A policy names root, an app of apps, by mistake. It is refused.");
     show(lab, &["get", "iup", "root", "--output=wide"]).await
+}
+
+async fn promote(lab: &Arc<Lab>, shop: &Scenario) -> Result<()> {
+    let prod = shop.child("prod").await?;
+    let source =
+        "source: {repoURL: '${GIT}', path: chart, helm: {parameters: [{name: api.image.tag, value: 1.1.0}]}}";
+    prod.create_application(&shop.expand(source)).await?;
+    prod.until_deployed().await?;
+    let follows = format!("{{promotion: {{from: [{{name: shop}}], soak: 10s}}, approval: Manual, {POLICY}}}");
+    prod.policy(&shop.expand(&follows)).await?;
+    shop.patch_application("{spec: {syncPolicy: {automated: {}}}}").await?;
+    shop.push("api", "1.2.0").await?;
+    shop.until("{reason: Running, images: [{live: [1.2.0]}]}").await?;
+    prod.until("reason: AwaitingUpstream").await?;
+    println!("\n# shop-prod takes what has been healthy in shop for 10 s. api:1.2.0 has just landed there.");
+    show(lab, &["get", "iup", "shop-prod", "--output=wide"]).await?;
+
+    prod.until("reason: AwaitingApproval").await?;
+    println!("\n# It has soaked, and waits for a person.");
+    print!("$ landfall approve shop-prod\n{}", prod.landfall(&["approve", "shop-prod"]).await?.1);
+    prod.until("{reason: Running, images: [{live: [1.2.0]}]}").await?;
+    print!("$ landfall explain shop-prod\n{}", prod.landfall(&["explain", "shop-prod"]).await?.1);
+    Ok(())
 }
 
 async fn show(lab: &Lab, arguments: &[&str]) -> Result<()> {

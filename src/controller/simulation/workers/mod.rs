@@ -4,7 +4,7 @@ pub mod git;
 mod mirror;
 mod pull_requests;
 pub mod renderer;
-mod scanner;
+pub mod scanner;
 
 use super::scenario::ALIASES;
 use super::world::World;

@@ -106,7 +106,7 @@ impl Scanner {
 }
 
 /// Every range has the first tag, and that is never deleted.
-fn find_best(builds: &Builds, request: &ScanRequest, now: Timestamp) -> ScanResult {
+pub fn find_best(builds: &Builds, request: &ScanRequest, now: Timestamp) -> ScanResult {
     let tags = builds.by_tag();
     let selector = Selector::new(&request.query.select).unwrap();
     let (ranking, _) = selector.rank(tags.values().map(|build| &build.tag), |_| None);

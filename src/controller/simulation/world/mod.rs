@@ -1,7 +1,7 @@
 //! All that is outside landfall, and outlasts its restarts.
 
 pub mod api_server;
-mod application_status;
+pub mod application_status;
 pub mod argocd;
 pub mod forge;
 pub mod registry;
