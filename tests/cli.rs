@@ -12,10 +12,12 @@ fn landfall(arguments: &[&str]) -> Output {
 
 #[test]
 fn the_generated_files_are_current() {
-    let mut both = Vec::new();
-    for (plural, singular) in
-        [("imageupdatepolicies", "imageupdatepolicy"), ("imageupdatepolicysets", "imageupdatepolicyset")]
-    {
+    let mut all = Vec::new();
+    for (plural, singular) in [
+        ("imageupdatepolicies", "imageupdatepolicy"),
+        ("imageupdatepolicysets", "imageupdatepolicyset"),
+        ("imageupdateapprovals", "imageupdateapproval"),
+    ] {
         let (crd, schema) =
             (landfall(&["crd", plural]).stdout, landfall(&["crd", plural, "--json-schema"]).stdout);
         for (path, printed) in [
@@ -25,9 +27,9 @@ fn the_generated_files_are_current() {
         ] {
             assert!(std::fs::read(&path).unwrap() == *printed, "{path} is stale: run `make generate`");
         }
-        both.push(crd);
+        all.push(crd);
     }
-    assert!(landfall(&["crd"]).stdout == both.join(&b"---\n"[..]));
+    assert!(landfall(&["crd"]).stdout == all.join(&b"---\n"[..]));
 }
 
 #[test]
@@ -45,7 +47,7 @@ fn every_field_has_a_description() {
             check(&format!("{path}.{name}"), field.get("items").unwrap_or(field));
         }
     }
-    for resource in ["iup", "iups"] {
+    for resource in ["iup", "iups", "iua"] {
         let schema: serde_json::Value =
             serde_json::from_slice(&landfall(&["crd", resource, "--json-schema"]).stdout).unwrap();
         assert_eq!(schema["properties"]["spec"]["additionalProperties"], false);
@@ -114,7 +116,7 @@ fn a_bad_configuration_names_the_cause_and_no_password() {
         ("registries: [{host: a.io, url: 'https://bot:marker@a.io'}]", "no login"),
         ("registries: [{host: docker.io}, {host: index.docker.io}]", "docker.io is listed twice"),
         ("registries: [{host: a.io, proxy: 'bot:marker@proxy'}]", "proxy must be a URL"),
-        ("registries: [{host: a.io, clientCertFile: a}]", "a.io needs both clientCertFile and clientKeyFile"),
+        ("registries: [{host: a.io, clientCertFile: a}]", "a.io needs all clientCertFile and clientKeyFile"),
         ("registries: [{host: a.io, mirror: b.io, caFile: a}]", "move its other keys to the mirror's host"),
         ("registries: [{host: a.io, mirror: '*.b.io'}]", "name one host"),
         ("registries: [{host: a.io, mirror: 'https://b.io'}]", "no scheme"),

@@ -20,11 +20,13 @@ pub struct Image {
     /// With several, the tag is an index.
     pub platforms: Vec<&'static str>,
     pub created: String,
+    /// What its layer holds, so that it has one digest wherever it is pushed. By default, each push is another build.
+    pub content: Option<String>,
 }
 
 impl Default for Image {
     fn default() -> Self {
-        Self { platforms: vec!["linux/amd64"], created: jiff::Timestamp::now().to_string() }
+        Self { platforms: vec!["linux/amd64"], created: jiff::Timestamp::now().to_string(), content: None }
     }
 }
 
@@ -45,7 +47,7 @@ impl Pusher {
         let mut entries = Vec::new();
         for platform in &image.platforms {
             let (os, architecture) = platform.split_once('/').context("a platform is os/architecture")?;
-            let manifest = push_parts(&client, &tagged, os, architecture, &image.created).await?;
+            let manifest = push_parts(&client, &tagged, os, architecture, image).await?;
             if image.platforms.len() == 1 {
                 return push_manifest(&client, &tagged, &manifest, OCI_IMAGE_MEDIA_TYPE).await;
             }
@@ -104,9 +106,9 @@ async fn push_parts(
     to: &Reference,
     os: &str,
     architecture: &str,
-    created: &str,
+    Image { created, content, .. }: &Image,
 ) -> Result<Value> {
-    let content = format!("{to} {}\n", jiff::Timestamp::now());
+    let content = content.clone().unwrap_or_else(|| format!("{to} {}\n", jiff::Timestamp::now()));
     let mut header = tar::Header::new_gnu();
     header.set_size(content.len().try_into()?);
     header.set_mode(0o644);

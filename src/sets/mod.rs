@@ -11,6 +11,8 @@ mod member;
 mod set;
 mod summary;
 mod template;
+#[cfg(test)]
+mod tests;
 pub(crate) mod variables;
 
 pub(crate) use discover::RenderedImages;

@@ -394,3 +394,66 @@
     - {apiVersion: argoproj.io/v1alpha1, kind: Application, metadata: {name: prod}, spec: {source: {repoURL: "git@g.io:shop/deploy", path: ./chart}}}
     - {apiVersion: argoproj.io/v1alpha1, kind: Application, metadata: {name: other}, spec: {source: {repoURL: "git@g.io:shop/deploy", path: other}}}
   says: ["Differs /chart/values.yaml is shared with Application argocd/prod. Unless"]
+
+- name: an ApplicationSet's template becomes a set with variables
+  annotations: {image-list: "api=a.io/api:1.x", api.helm.image-tag: api.tag}
+  app: {metadata: {labels: {service: api, team: shop}, ownerReferences: [{kind: ApplicationSet, name: all}]}}
+  more:
+    - {apiVersion: argoproj.io/v1alpha1, kind: Application, metadata: {name: shop-other, labels: {service: a, team: shop}}}
+    - apiVersion: argoproj.io/v1alpha1
+      kind: ApplicationSet
+      metadata: {name: all}
+      spec:
+        template:
+          metadata:
+            name: "shop{{ .suffix }}"
+            labels: {service: "{{ .service }}", team: shop}
+            annotations:
+              argocd-image-updater.argoproj.io/image-list: "{{.service}}=a.io/{{- .service }}:1.x"
+              "argocd-image-updater.argoproj.io/{{.service}}.helm.image-tag": "{{.service}}.tag"
+          spec: {source: {repoURL: "https://g.io/shop/deploy.git", path: chart}}
+  makes:
+    all:
+      namePatterns: [shop*]
+      excludeNamePatterns: [shop-other]
+      selector: {matchLabels: {team: shop}, matchExpressions: [{key: service, operator: Exists}]}
+      template:
+        spec:
+          images:
+            - alias: ${app.labels.service}
+              repository: a.io/${app.labels.service}
+              select: {range: 1.x}
+              target: {helm: {tag: "${app.labels.service}.tag"}}
+  says: ["Application argocd/shop: in the set of ApplicationSet all", "ApplicationSet argocd/all: set all"]
+
+- name: a template whose Applications have neither its values nor anything to be chosen by
+  more:
+    - apiVersion: argoproj.io/v1alpha1
+      kind: ApplicationSet
+      metadata: {name: all}
+      spec:
+        template:
+          metadata:
+            name: "{{cluster}}-{{path.basename}}"
+            annotations: {argocd-image-updater.argoproj.io/image-list: "app=a.io/{{path.basename}}:1.x"}
+  makes:
+    all:
+      namePatterns: ["*-*"]
+      selector: {matchLabels: {landfall.dev/application-set: all}}
+      template: {spec: {images: [{alias: app, repository: "a.io/${app.annotations.landfall.dev/path-basename}", select: {range: 1.x}}]}}
+  says:
+    - 'until the template has the annotation landfall.dev/path-basename: "{{path.basename}}"'
+    - "until the template has the label landfall.dev/application-set: all"
+
+- name: a template that leaves the strategy open
+  more:
+    - apiVersion: argoproj.io/v1alpha1
+      kind: ApplicationSet
+      metadata: {name: all}
+      spec:
+        template:
+          metadata:
+            name: a
+            annotations: {argocd-image-updater.argoproj.io/image-list: a=a.io/a, argocd-image-updater.argoproj.io/a.update-strategy: "{{how}}"}
+  makes: {}
+  says: ["since a.update-strategy is not known before the template is filled in"]

@@ -1,6 +1,7 @@
 //! Promotion from one policy to the next.
 
 use anyhow::{Result, ensure};
+use landfall_e2e::fleet::{self, Member};
 use landfall_e2e::{Image, Lab, NAMESPACE, Programs, Scenario, eventually, project};
 use serde_json::{Value, json};
 
@@ -8,7 +9,7 @@ use crate::approval::{approvals, approver, run_as};
 use crate::pull_requests::{merge, requests};
 use crate::{API, HELM, assert_says, message, settled, until_says, update};
 
-crate::tests![the_guide, fan_in_by_patch_and_pull_request, across_clusters, bad_upstreams];
+crate::tests![the_guide, fan_in_by_patch_and_pull_request, across_clusters, across_namespaces, bad_upstreams];
 
 /// `API`, from the images of `source`, with more fields for the spec.
 pub fn follower(source: &Scenario, more: &str) -> String {
@@ -133,7 +134,7 @@ async fn fan_in_by_patch_and_pull_request(s: Scenario) -> Result<()> {
     // Its status goes on saying that the release runs.
     pod.stop("KILL").await?;
     other.crash(&s.expand("${IMAGES}/api:1.1.0")).await?;
-    until_says(&prod, "reason: AwaitingUpstream", "check that its landfall runs").await?;
+    other.until_application(&json!({ "health": { "status": "Progressing" } })).await?;
     prod.patch_policy(&format!("spec: {{{}}}", promotion("2s"))).await?;
     s.scans("api", 4).await?;
     until_says(&prod, "reason: AwaitingUpstream", "check that its landfall runs").await?;
@@ -186,7 +187,7 @@ async fn across_clusters(s: Scenario) -> Result<()> {
         .await?;
     s.until("reason: Running").await?;
 
-    let build = Image::default();
+    let build = Image { content: Some("1.1.0".into()), ..Image::default() };
     staging.push_built("api", "1.1.0", &build).await?;
     until_says(&s, "reason: AwaitingUpstream", "does not have it").await?;
     let digest = s.push_built("api", "1.1.0-copy", &build).await?;
@@ -199,6 +200,36 @@ async fn across_clusters(s: Scenario) -> Result<()> {
     s.until(&format!("{{reason: Running, images: [{{live: ['1.1.0@{digest}']}}]}}")).await?;
     assert_eq!(s.patches().len(), 1);
     Ok(())
+}
+
+async fn across_namespaces(mut s: Scenario) -> Result<()> {
+    let [pod] = s.own_release("applicationNamespaces: ['${NAME}']").await?.pods(Some("own")).await?;
+    pod.start().await?;
+    settled(&s, HELM, API).await?;
+    s.policy(&follower(&s, "promotion: {from: [{name: staging, namespace: '${NAME}'}]}")).await?;
+    s.push("api", "1.1.0").await?;
+    let image = json!({ "alias": "api" });
+    let staging = Member {
+        namespace: s.name.clone(),
+        labels: s.labels.clone(),
+        image,
+        ..Member::new("staging".into(), &s.expand("${GIT}"), vec![s.expand("${IMAGES}/api")], json!({}))
+    };
+    let application = staging.application().to_string().replace("1.0.0", "1.1.0");
+    s.apply(&format!("{application}\n---\n{}", staging.policy())).await?;
+    fleet::until(&s.lab, &[staging], "Running").await?;
+    let consent = async |namespaces: &str| {
+        let annotation = format!("landfall.dev/promote-to={namespaces}");
+        s.lab
+            .cluster
+            .kubectl(&["annotate", "--overwrite", "iup", "staging", "--namespace", &s.name, &annotation])
+            .await
+    };
+    consent("argo, argocd-other").await?;
+    s.scans("api", 2).await?;
+    until_says(&s, "reason: UpstreamInvalid", "does not consent").await?;
+    consent("team, argo*").await?;
+    s.until("{reason: Running, images: [{live: [1.1.0]}]}").await.map(drop)
 }
 
 async fn bad_upstreams(s: Scenario) -> Result<()> {

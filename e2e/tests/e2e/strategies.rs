@@ -21,8 +21,12 @@ async fn every_strategy(s: Scenario) -> Result<()> {
         ("latest", 20, both),
     ] {
         digests.push(
-            s.push_built("api", tag, &Image { platforms, created: format!("2026-03-{day:02}T00:00:00Z") })
-                .await?,
+            s.push_built(
+                "api",
+                tag,
+                &Image { platforms, created: format!("2026-03-{day:02}T00:00:00Z"), content: None },
+            )
+            .await?,
         );
     }
     let latest_digest = format!("latest@{}", digests[6]);

@@ -83,7 +83,7 @@ impl Run {
         format!("1.{}.0", self.releases)
     }
 
-    fn push(&mut self, image: usize, tag: &str) {
+    pub fn push(&mut self, image: usize, tag: &str) {
         self.world.tell(format!("{}:{tag} is pushed", ALIASES[image]));
         self.world.registry[image].push(tag, None, self.world.now, true);
         self.wake_all();
@@ -150,7 +150,7 @@ impl Run {
         self.world.edit_application(stage, |app| app["spec"]["source"]["helm"]["parameters"] = parameters);
     }
 
-    fn start(&mut self, stage: usize) {
+    pub fn start(&mut self, stage: usize) {
         self.deliver_changes();
         self.world.tell(format!("the landfall of {} starts", NAMES[stage]));
         self.processes[stage] = Some(Process::start(stage, &self.world));

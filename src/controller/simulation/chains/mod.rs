@@ -5,6 +5,7 @@ mod incidents;
 mod oracle;
 mod process;
 mod run;
+mod traps;
 mod world;
 
 use std::collections::BTreeSet;

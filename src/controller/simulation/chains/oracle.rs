@@ -21,7 +21,8 @@ impl World {
                 .iter()
                 .any(|it| it.version == before[*image] && it.fallback.as_ref() == Some(&after[*image]))
         });
-        if is_rollback {
+        let images = &self.stages[stage].policy.spec.images;
+        if is_rollback || moved.iter().all(|image| images[*image].pin.is_some()) {
             return;
         }
         let digests: Vec<String> = (0..IMAGES).map(|image| self.digest(image, &after[image])).collect();

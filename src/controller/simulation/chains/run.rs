@@ -1,10 +1,11 @@
 //! One run of a chain. Between incidents, the processes and Argo CD take their steps in a random order.
 
+use fastrand::Rng;
 use jiff::{SignedDuration, Timestamp};
 use tokio::runtime::{Builder, Runtime};
 
 use super::process::Process;
-use super::world::{NAMES, World};
+use super::world::{NAMES, Settings, World};
 
 /// More steps than this are a loop.
 const MOST_STEPS: usize = 2000;
@@ -20,7 +21,14 @@ pub struct Run {
 
 impl Run {
     pub fn new(seed: u64) -> Self {
-        let mut world = World::new(seed);
+        Self::adjusted(seed, |_| {})
+    }
+
+    pub fn adjusted(seed: u64, adjust: impl FnOnce(&mut Settings)) -> Self {
+        let mut random = Rng::with_seed(seed);
+        let mut settings = Settings::draw(&mut random);
+        adjust(&mut settings);
+        let mut world = World::new(settings, random);
         world.changes.clear();
         let processes = (0..NAMES.len()).map(|stage| Some(Process::start(stage, &world))).collect();
         let runtime = Builder::new_current_thread().enable_time().start_paused(true).build().unwrap();

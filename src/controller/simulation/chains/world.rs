@@ -80,20 +80,24 @@ pub struct World {
     pub story: Vec<String>,
 }
 
-impl World {
-    pub fn new(seed: u64) -> Self {
-        let mut random = Rng::with_seed(seed);
-        let mut scenario = Scenario::draw(&mut random);
+impl Settings {
+    pub fn draw(random: &mut Rng) -> Self {
+        let mut scenario = Scenario::draw(random);
         let second =
             random.choice([Kind::Deployment, Kind::Deployment, Kind::StatefulSet, Kind::OnDelete]).unwrap();
         scenario.kinds = [vec![Kind::Deployment], vec![second], vec![Kind::Deployment]];
         let is_exact = random.bool();
-        let settings = Settings {
+        Self {
             scenario,
             pin_digest: [(); 4].map(|()| is_exact || random.u8(..4) == 0),
             needs_approval: [random.u8(..6) == 0, false, false, random.bool()],
             holds_for_soak: random.u8(..4) == 0,
-        };
+        }
+    }
+}
+
+impl World {
+    pub fn new(settings: Settings, random: Rng) -> Self {
         let now: Timestamp = "2026-06-01T00:00:00Z".parse().unwrap();
         let before = now - SOAK * 2;
         let mut builds = Builds::default();
