@@ -1,5 +1,7 @@
 //! The cluster that a person's command reads, found as `kubectl` finds it.
 
+use std::sync::Arc;
+
 use anyhow::Context;
 use k8s_openapi::api::apps::v1::Deployment;
 use k8s_openapi::api::core::v1::ConfigMap;
@@ -9,9 +11,10 @@ use kube::{Api, ResourceExt};
 use serde_json::{Value, json};
 
 use crate::api::ImageUpdatePolicy;
-use crate::argocd::Application;
+use crate::argocd::ownership::Relatives;
 use crate::argocd::settings::{self, ArgoCdSettings};
-use crate::controller::{argo_resource, to_json};
+use crate::argocd::{Application, ApplicationSet};
+use crate::controller::{argo_resource, relatives_among, to_json};
 
 #[derive(clap::Args)]
 pub struct Place {
@@ -73,6 +76,22 @@ impl Cluster {
             }
         }
         Ok(Vec::new())
+    }
+
+    /// Its parent and its ApplicationSet, as far as `all` has them and the user may read them.
+    pub async fn relatives(
+        &self,
+        app: &Application,
+        all: &[Application],
+        argocd_namespace: &str,
+    ) -> Relatives {
+        let application_set = async {
+            let set =
+                self.get(&argo_resource("ApplicationSet"), app.application_set.as_ref()?).await.ok()??;
+            let settings = self.set_controller_settings(argocd_namespace).await;
+            Some(Arc::new(ApplicationSet::from_json(&set)).under(&settings))
+        };
+        Relatives { application_set: application_set.await, ..relatives_among(app, all, argocd_namespace) }
     }
 
     /// As far as the user may read them.

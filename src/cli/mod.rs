@@ -4,6 +4,7 @@ mod approve;
 mod cluster;
 mod completions;
 mod crd;
+mod diff;
 mod docker;
 mod exit;
 mod explain;
@@ -39,6 +40,8 @@ pub enum Command {
     Explain(explain::Arguments),
     /// Wait until a version has landed, and fail as soon as it is clear that it will not.
     Wait(wait::Arguments),
+    /// Print what a waiting update changes in the manifests.
+    Diff(diff::Arguments),
     /// Show the versions that wait for approval, and approve them.
     Approve(approve::Arguments),
     /// Bar the versions that wait for approval, or others, by their digests.
@@ -63,6 +66,7 @@ impl Command {
             Self::Explain(arguments) => return explain::execute(arguments),
             Self::Wait(arguments) => return wait::execute(arguments),
             Self::Run(arguments) => run::execute(*arguments),
+            Self::Diff(arguments) => diff::execute(arguments),
             Self::Init(arguments) => init::execute(arguments),
             Self::Approve(arguments) => approve::execute(arguments, ApprovalDecision::Approve),
             Self::Reject(arguments) => approve::execute(arguments, ApprovalDecision::Reject),

@@ -50,6 +50,7 @@ mod rollback;
 mod rollback_cause;
 pub mod scan;
 mod upstream;
+pub(crate) mod what_if;
 mod windows;
 
 use jiff::Timestamp;

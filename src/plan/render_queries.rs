@@ -7,7 +7,7 @@ use super::image::Image;
 use super::input::Input;
 use super::proof::{ProofError, QueriedImage, RenderInput, RenderPurpose, RenderQuery, RenderResult};
 use super::scan::SecretRef;
-use crate::api::{ImageSpec, Preflight};
+use crate::api::{ImageSpec, ImageUpdatePolicy, Preflight};
 use crate::argocd::Application;
 use crate::argocd::recipe::RenderSpec;
 
@@ -23,9 +23,6 @@ pub fn query(
     topic: RenderPurpose,
 ) -> RenderQuery {
     let repository = image.repository();
-    let secret = (facts.policy.git_write_back())
-        .and_then(|git| git.secret_ref)
-        .map(|secret| SecretRef { namespace: app.namespace.clone(), name: secret.name });
     let other_aliases = (facts.policy.spec.images.iter())
         .filter(|other| other.alias != image.alias && other.repository.parse().as_ref() == Ok(repository))
         .map(ImageSpec::selection);
@@ -34,11 +31,14 @@ pub fn query(
         selections: [image.query.select.clone()].into_iter().chain(other_aliases).collect(),
         is_in_pods: app.pod_images.iter().any(|pod| pod.repository == *repository),
     };
-    RenderQuery {
-        scene: Arc::new(RenderInput { blueprint, secret, retry: facts.policy.retry().cloned() }),
-        subject,
-        topic,
-    }
+    RenderQuery { scene: Arc::new(input(facts.policy, app, blueprint)), subject, topic }
+}
+
+pub fn input(policy: &ImageUpdatePolicy, app: &Application, blueprint: RenderSpec) -> RenderInput {
+    let secret = (policy.git_write_back())
+        .and_then(|git| git.secret_ref)
+        .map(|secret| SecretRef { namespace: app.namespace.clone(), name: secret.name });
+    RenderInput { blueprint, secret, retry: policy.retry().cloned() }
 }
 
 pub fn answer<'a>(facts: Facts<'a>, query: &RenderQuery) -> Input<&'a RenderResult, &'a ProofError> {

@@ -5,11 +5,12 @@ use std::time::{Duration, Instant, SystemTime};
 use reqwest::header::{
     ACCEPT, AUTHORIZATION, CONTENT_TYPE, DATE, HeaderMap, HeaderValue, LOCATION, RETRY_AFTER,
 };
-use reqwest::{Method, StatusCode};
+use reqwest::{Method, Response, StatusCode};
 use url::{Origin, Url};
 
 use super::RegistryError;
 use super::connector::{self, Connector};
+use super::spool::{Spool, SpoolError};
 use super::throttle::{AccountId, MAX_WAIT, Throttle};
 use crate::config::{Limits, Registry};
 use crate::net::{self, TransportError};
@@ -40,6 +41,14 @@ pub struct RegistryRequest<'a> {
     pub form: Option<String>,
     /// The most bytes to read, and the error for a reply that has more. `None` reads no body.
     pub limit: Option<(usize, RegistryError)>,
+    /// Where the body goes, in place of the reply.
+    pub spool: Option<Spool<'a>>,
+}
+
+impl<'a> RegistryRequest<'a> {
+    pub fn get(accept: &'a str, limit: Option<(usize, RegistryError)>) -> Self {
+        Self { method: Method::GET, accept, form: None, limit, spool: None }
+    }
 }
 
 pub struct RegistryReply {
@@ -169,6 +178,9 @@ impl RegistryHost {
                 builder =
                     builder.header(CONTENT_TYPE, "application/x-www-form-urlencoded").body(form.clone());
             }
+            if let Some(spool) = &request.spool {
+                builder = builder.headers(spool.conditions.0.clone());
+            }
             let mut response = net::send(builder).await.map_err(|error| self.transport_error(error))?;
             let (status, headers) = (response.status(), response.headers().clone());
             let redirects = status.is_redirection() && request.form.is_none();
@@ -176,16 +188,31 @@ impl RegistryHost {
                 url = self.follow(&url, location.to_str().unwrap_or_default())?;
                 continue;
             }
-            let body = match (status, &request.limit) {
-                (StatusCode::OK, Some((max_bytes, too_large))) => net::body(&mut response, *max_bytes)
-                    .await
-                    .map_err(|error| self.transport_error(error.into()))?
-                    .ok_or_else(|| too_large.clone())?,
-                _ => Vec::new(),
-            };
+            let body = self.read_body(&mut response, request).await?;
             return Ok(RegistryReply { status, url, headers, body });
         }
         Err(self.unavailable("it redirects without end"))
+    }
+
+    async fn read_body(
+        &self,
+        response: &mut Response,
+        request: &RegistryRequest<'_>,
+    ) -> Result<Vec<u8>, RegistryError> {
+        let (StatusCode::OK, Some((max_bytes, too_large))) = (response.status(), &request.limit) else {
+            return Ok(Vec::new());
+        };
+        let Some(spool) = &request.spool else {
+            let body = net::body(response, *max_bytes).await;
+            return body
+                .map_err(|error| self.transport_error(error.into()))?
+                .ok_or_else(|| too_large.clone());
+        };
+        spool.fill(response, *max_bytes).await.map(|()| Vec::new()).map_err(|error| match error {
+            SpoolError::TooLarge => too_large.clone(),
+            SpoolError::Transport(error) => self.transport_error(error.into()),
+            SpoolError::Disk(error) => self.unavailable(format!("the scratch disk fails: {error}")),
+        })
     }
 
     fn transport_error(&self, error: TransportError) -> RegistryError {

@@ -175,7 +175,7 @@ impl Client {
             remedy: "exclude that tag, or raise limits.manifestBytes in landfall's configuration",
         };
         let accept = if path.starts_with("blobs/") { "*/*" } else { MANIFEST_TYPES.as_str() };
-        let request = RegistryRequest { method, accept, form: None, limit: Some((limit, too_large)) };
+        let request = RegistryRequest { method, ..RegistryRequest::get(accept, Some((limit, too_large))) };
         match self.fetch(path, &request).await {
             // Harbor's answer for one image that its project lets nobody pull, as vulnerable or unsigned.
             Err(RegistryError::Status { status: StatusCode::PRECONDITION_FAILED, .. }) => Ok(None),

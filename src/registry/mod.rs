@@ -6,7 +6,7 @@
 //! - `session`: requests with one login, and their token.
 //! - `client`, `tags` and `manifest`: what can be asked of one repository, and which login to try next.
 //! - `registries`: from a repository's name to its client.
-//! - `packages` and `package_access`: downloads of the charts and other files that a render needs.
+//! - `packages`, `package_access` and `spool`: downloads of the charts and other files that a render needs.
 //! - `catalog`: what is known of a repository, and the choice of a version.
 //! - `signature`: whether cosign has signed a digest with a given key.
 //! - `scanner`: one task for each repository and credential, shared among policies.
@@ -28,6 +28,7 @@ mod registries;
 mod scanner;
 mod session;
 mod signature;
+mod spool;
 mod tags;
 mod throttle;
 
@@ -42,5 +43,6 @@ pub use registries::{Registries, RegistrySetupError};
 pub(crate) use scanner::FoundTag;
 pub use scanner::{Hint, HintHost, Scanner};
 pub use signature::{CosignKeys, CosignVerifier};
+pub(crate) use spool::{Conditions, Spool};
 
 deprecated_names!(registry);

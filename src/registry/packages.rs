@@ -4,32 +4,58 @@ use oci_client::manifest::OciImageManifest;
 use reqwest::{Method, StatusCode};
 use url::Url;
 
-use super::host::RegistryRequest;
+use super::host::{RegistryReply, RegistryRequest};
 use super::throttle::ANONYMOUS;
-use super::{Client, PackageAccess, Registries, RegistryError};
+use super::{Client, Conditions, PackageAccess, Registries, RegistryError, Spool};
 use crate::image::Digest;
 
 fn capped_get(bytes: usize, name: String) -> RegistryRequest<'static> {
     let remedy = "raise limits.renderBytes in landfall's configuration";
     let too_large =
         RegistryError::Limit { what: "the size in bytes", repository: name, limit: bytes, remedy };
-    RegistryRequest { method: Method::GET, accept: "*/*", form: None, limit: Some((bytes, too_large)) }
+    RegistryRequest::get("*/*", Some((bytes, too_large)))
 }
 
 impl Registries {
-    /// Downloads a file of at most `bytes`. The login is sent only to the repository's own server.
+    /// Downloads a file of at most `bytes`.
     pub(crate) async fn download(
         &self,
         url: &Url,
         access: &PackageAccess,
         bytes: usize,
     ) -> Result<Vec<u8>, RegistryError> {
+        Ok(self.get_file(url, access, bytes, None).await?.body)
+    }
+
+    /// Downloads a file of at most `bytes` to the disk. Returns the conditions for the next time, or `None` if the
+    /// file has not changed.
+    pub(crate) async fn download_if_changed(
+        &self,
+        url: &Url,
+        access: &PackageAccess,
+        bytes: usize,
+        spool: Spool<'_>,
+    ) -> Result<Option<Conditions>, RegistryError> {
+        match self.get_file(url, access, bytes, Some(spool)).await {
+            Err(RegistryError::Status { status: StatusCode::NOT_MODIFIED, .. }) => Ok(None),
+            reply => Ok(Some(Conditions::after(&reply?.headers))),
+        }
+    }
+
+    /// The login is sent only to the repository's own server.
+    async fn get_file(
+        &self,
+        url: &Url,
+        access: &PackageAccess,
+        bytes: usize,
+        spool: Option<Spool<'_>>,
+    ) -> Result<RegistryReply, RegistryError> {
         let host = self.standalone_host(url.as_str(), access)?;
         let header = access.login().and_then(|login| login.basic());
         let own = Url::parse(&access.address).ok().map(|address| address.origin());
-        let request = capped_get(bytes, format!("{}{}", host.name, url.path()));
+        let request = RegistryRequest { spool, ..capped_get(bytes, format!("{}{}", host.name, url.path())) };
         let reply = host.send(ANONYMOUS, url, &request, header.as_ref().zip(own.as_ref())).await?;
-        if reply.status == StatusCode::OK { Ok(reply.body) } else { Err(host.failure(reply.status)) }
+        if reply.status == StatusCode::OK { Ok(reply) } else { Err(host.failure(reply.status)) }
     }
 }
 

@@ -96,7 +96,7 @@ impl Session {
     async fn current_auth(&self) -> Result<Option<Arc<AuthHeader>>, RegistryError> {
         let mut state = self.state.lock().await;
         if self.login.is_some() && !state.has_pinged {
-            let request = RegistryRequest { method: Method::GET, accept: "*/*", form: None, limit: None };
+            let request = RegistryRequest::get("*/*", None);
             let reply = self.send(&self.host.url("v2/")?, &request, None).await?;
             match reply.status {
                 StatusCode::UNAUTHORIZED => {
@@ -214,12 +214,8 @@ impl Session {
                 .extend_pairs(scopes.iter().map(|scope| ("scope", scope)));
         }
         let method = if is_oauth { Method::POST } else { Method::GET };
-        let request = RegistryRequest {
-            method,
-            accept: "application/json",
-            form,
-            limit: Some((MAX_TOKEN_BYTES, self.no_token())),
-        };
+        let limit = Some((MAX_TOKEN_BYTES, self.no_token()));
+        let request = RegistryRequest { method, form, ..RegistryRequest::get("application/json", limit) };
         let basic = login.and_then(Login::basic);
         let origin = url.origin();
         let reply = self

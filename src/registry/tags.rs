@@ -3,8 +3,8 @@
 use std::collections::{BTreeSet, HashSet};
 use std::sync::atomic::Ordering;
 
+use reqwest::StatusCode;
 use reqwest::header::{HeaderMap, LINK};
-use reqwest::{Method, StatusCode};
 use serde::Deserialize;
 
 use super::host::RegistryRequest;
@@ -63,12 +63,7 @@ impl Client {
         };
         // Some registries ignore `n` and send all tags at once.
         let bytes = limit.saturating_mul(BYTES_PER_TAG).saturating_add(64 << 10);
-        let request = RegistryRequest {
-            method: Method::GET,
-            accept: "application/json",
-            form: None,
-            limit: Some((bytes, too_many.clone())),
-        };
+        let request = RegistryRequest::get("application/json", Some((bytes, too_many.clone())));
 
         let mut tags = BTreeSet::new();
         let mut requested = HashSet::new();

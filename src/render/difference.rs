@@ -36,9 +36,14 @@ impl Difference<'_> {
         std::ptr::eq(self.object, other.object) && self.path.starts_with(&other.path)
     }
 
+    /// Such as `spec.ports[0].name`.
+    pub fn field(&self) -> String {
+        self.path.join(".").replace(".[", "[")
+    }
+
     /// Such as `spec.replicas of Deployment api`.
     pub fn place(&self) -> String {
-        match self.path.join(".").replace(".[", "[") {
+        match self.field() {
             path if path.is_empty() => title(self.object),
             path => format!("{path} of {}", title(self.object)),
         }

@@ -8,7 +8,7 @@ use super::error::RenderError;
 use super::images::{self, ImageUse};
 use super::object::identity;
 use crate::image::Digest;
-use crate::json::{at, text};
+use crate::json::{at, list, text};
 use crate::yaml::typed;
 
 /// The most JSON values in a render. Each takes some hundred bytes in memory, however few it was printed in.
@@ -62,11 +62,16 @@ impl Manifests {
     }
 }
 
-/// Replaces a CRD's spec by its hash. Schemas make up most of many charts, and run no image.
+/// Replaces a CRD's schemas by a hash. They make up most of many charts, and run no image.
 fn trimmed(mut object: Value) -> Value {
     if text(&object, "/kind") == "CustomResourceDefinition" {
-        let digest = Digest::of(at(&object, "/spec").to_string().as_bytes());
-        object.get_mut("spec").into_iter().for_each(|spec| *spec = json!(digest.to_string()));
+        let version = |it: &Value| json!({ "name": at(it, "/name"), "storage": at(it, "/storage") });
+        let short = json!({
+            "scope": at(&object, "/spec/scope"),
+            "versions": list(&object, "/spec/versions").iter().map(version).collect::<Value>(),
+            "hash": Digest::of(at(&object, "/spec").to_string().as_bytes()).to_string(),
+        });
+        object.get_mut("spec").into_iter().for_each(|spec| *spec = short.clone());
     }
     object
 }

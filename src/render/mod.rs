@@ -3,16 +3,18 @@
 //! - `process` and `stderr`: one run of `helm` or `kustomize` within its limits, and why it failed.
 //! - `fetch`: gets the repositories, charts and files that a recipe needs.
 //! - `pool`: limits how many renders run at once, and caches their output.
-//! - `session`: the renders that answer one query.
+//! - `session`: the renders that answer one query. `applying` makes its writes.
 //! - `output`, `manifests`, `images`, `queried_uses`, `uses` and `difference`: what a render holds, and how two differ.
-//! - `judge`: whether a write has worked, and done no harm.
-//! - `proof`, `discovery` and `rendered_versions`: one for each kind of query.
+//! - `judge`: whether a write has worked, and done no harm. `destructive`: whether it would lose data, or be refused.
+//! - `proof`, `discovery` and `rendered_versions`: one for each kind of query. `preview` is for a person.
 //! - `prover`: answers each policy's queries in the background.
 //!
 //! An outage, such as a server that does not answer or a full disk, has a variant of its own in each error type
 //! here. It ends as `ProofError::Unknown`, and no result that it has touched is reused.
 
+mod applying;
 mod cache;
+mod destructive;
 mod difference;
 mod discovery;
 mod error;
@@ -23,6 +25,7 @@ mod manifests;
 mod object;
 mod output;
 mod pool;
+mod preview;
 mod process;
 mod proof;
 mod prover;
@@ -36,6 +39,7 @@ mod uses;
 
 pub(crate) use discovery::{replaced_by, search_all, undecided};
 pub(crate) use pool::RenderPool;
+pub(crate) use preview::{FieldChange, ObjectChange, ObjectFate, Preview, preview};
 pub(crate) use proof::{NoEffectCause, NotProved, TargetToTry, try_targets};
 pub(crate) use prover::Prover;
 pub(crate) use session::RenderSession;

@@ -84,10 +84,11 @@ async fn chart_values(s: Scenario) -> Result<()> {
     let pod = &of_kind("Deployment").unwrap()["spec"]["template"]["spec"];
     assert_eq!(pod["containers"][0]["image"], format!("registry.example.com/landfall:1.10@{digest}"));
     assert_eq!((&pod["serviceAccountName"], &pod["priorityClassName"]), (&json!("007"), &json!("high")));
-    assert_eq!(of_kind("Role").unwrap()["rules"][7]["resourceNames"], json!(["regcred"]));
+    let rules = objects.iter().flat_map(|object| object["rules"].as_array().into_iter().flatten());
+    let for_secrets: Vec<&Value> = rules.filter(|rule| rule["resources"] == json!(["secrets"])).collect();
     assert_eq!(
-        of_kind("Role").unwrap()["rules"].as_array().unwrap().len(),
-        10,
+        json!(for_secrets),
+        json!([{ "apiGroups": [""], "resources": ["secrets"], "resourceNames": ["regcred"], "verbs": ["get"] }]),
         "secretNames takes the right to list away"
     );
     assert_eq!(of_kind("CustomResourceDefinition"), None);
@@ -225,7 +226,9 @@ async fn fleet_objects(s: Scenario) -> Result<()> {
 async fn crd_upgrades_and_stays(s: Scenario) -> Result<()> {
     Programs::run(s.lab.programs.command("cp").arg("-R").arg(project("charts/landfall")).arg("chart-copy"))
         .await?;
-    std::fs::remove_file(s.lab.programs.dir().join("chart-copy/files/imageupdatepolicysets.yaml"))?;
+    for other in ["policysets", "approvals"] {
+        std::fs::remove_file(s.lab.programs.dir().join(format!("chart-copy/files/imageupdate{other}.yaml")))?;
+    }
     let crd = std::fs::read_to_string(project("crds/imageupdatepolicies.yaml"))?;
     let crd = crd
         .replace("landfall.dev", "copy.example.com")

@@ -12,6 +12,7 @@ mod claims;
 mod control_plane;
 mod credentials;
 mod custom_workloads;
+mod diffs;
 mod explaining;
 mod failed_syncs;
 mod faults;
@@ -117,6 +118,7 @@ fn main() -> Result<ExitCode> {
         init::TESTS,
         installation::TESTS,
         explaining::TESTS,
+        diffs::TESTS,
         forges::TESTS,
         claims::TESTS,
         failed_syncs::TESTS,

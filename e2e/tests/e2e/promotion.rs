@@ -197,7 +197,7 @@ async fn across_clusters(s: Scenario) -> Result<()> {
     far.cluster.restart_api_server(outage).await?;
     s.patch_policy(&format!("spec: {{{}}}", API.replace("alias: api", "alias: api, pinDigest: true")))
         .await?;
-    s.until(&format!("{{reason: Running, images: [{{live: ['1.1.0@{digest}']}}]}}")).await?;
+    s.until(&format!("{{applied: 1/1, images: [{{live: ['1.1.0@{digest}']}}]}}")).await?;
     assert_eq!(s.patches().len(), 1);
     Ok(())
 }

@@ -82,10 +82,9 @@ async fn no_rollout_without_auto_sync(s: Scenario) -> Result<()> {
     assert_eq!(conditions(&status), ["True", "True", "False", "False"]);
     s.scans("web", 3).await?;
     let events = s.events_until("AwaitingManualSync").await?;
-    assert_eq!(
-        events,
-        ["Scanning", "NoMatchingTag", "Proving", "AwaitingWrite", "AwaitingRefresh", "AwaitingManualSync"]
-    );
+    // The scan and the search for the target may end in either order.
+    let since: Vec<String> = events.into_iter().skip_while(|reason| reason != "NoMatchingTag").collect();
+    assert_eq!(since, ["NoMatchingTag", "Proving", "AwaitingWrite", "AwaitingRefresh", "AwaitingManualSync"]);
 
     s.sync().await?;
     s.until("{reason: Running, warnings: [{reason: AutoSyncOff}]}").await?;

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::Origin;
 use crate::api::{Finding, Target};
@@ -85,6 +85,17 @@ impl RenderSpec {
             sources: self.sources.edited(slot.index(), |source| slot.assign(source, version)),
             ..self.clone()
         }
+    }
+
+    /// This spec, with another version for the packaged chart at `index`.
+    pub(crate) fn with_chart_version(&self, index: usize, version: &str) -> Self {
+        let set = |source: &mut Value| json_patch::merge(source, &json!({ "targetRevision": version }));
+        Self { sources: self.sources.edited(index, set), ..self.clone() }
+    }
+
+    /// The namespace of the objects that name none.
+    pub(crate) fn destination(&self) -> &str {
+        &self.destination
     }
 
     /// The slot that a complete `target` names in the source at `index`.

@@ -8,19 +8,15 @@ mod selection;
 mod targets;
 mod text;
 
-use std::sync::Arc;
-
 use anstyle::Style;
 use anyhow::anyhow;
 use serde_json::{Value, json};
 
-use super::cluster::{Cluster, Place};
+use super::cluster::Place;
 use super::output::{Format, Output, styled};
 use super::renderer::{RenderFlags, Renderer};
 use crate::api::{ImageUpdatePolicy, manifest};
-use crate::argocd::ownership::{self, Relatives};
-use crate::argocd::{Application, ApplicationSet};
-use crate::controller::{argo_resource, relatives_among};
+use crate::argocd::{Application, ownership};
 use route::{GitRoute, Route, RouteFinder};
 
 const IMAGES: usize = ImageUpdatePolicy::MOST_IMAGES;
@@ -50,10 +46,7 @@ pub async fn execute(arguments: Arguments) -> anyhow::Result<()> {
     let app = Application::from_json(&cluster.application(&arguments.application).await?);
     let argocd_namespace = &arguments.flags.argocd_namespace(&app);
     let applications = &cluster.applications().await?;
-    let relatives = Relatives {
-        application_set: application_set(&cluster, &app, argocd_namespace).await,
-        ..relatives_among(&app, applications, argocd_namespace)
-    };
+    let relatives = cluster.relatives(&app, applications, argocd_namespace).await;
     let writable = ownership::check(&app, &relatives).map_err(|finding| anyhow!(finding.message))?;
     let renderer = Renderer::new(arguments.flags, &cluster, &app)?;
     let (mut route, render_errors) = renderer
@@ -83,18 +76,6 @@ pub async fn execute(arguments: Arguments) -> anyhow::Result<()> {
     );
     let policy = policy(&app, &route);
     arguments.output.show(&policy, || text::text(&app, &route, &render_errors, &policy))
-}
-
-async fn application_set(
-    cluster: &Cluster,
-    app: &Application,
-    argocd_namespace: &str,
-) -> Option<Arc<ApplicationSet>> {
-    let set = cluster.get(&argo_resource("ApplicationSet"), app.application_set.as_ref()?).await.ok()??;
-    Some(
-        Arc::new(ApplicationSet::from_json(&set))
-            .under(&cluster.set_controller_settings(argocd_namespace).await),
-    )
 }
 
 /// What the comments would say, for where none are printed.

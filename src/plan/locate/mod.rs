@@ -13,6 +13,7 @@ use kube::ResourceExt;
 
 pub use destination::{Destination, Drift, Obstacle};
 pub use file::{GitFile, upkeep_time};
+pub use git::reads_through_parent;
 pub use proposal::Proposal;
 
 use super::candidates::Candidates;
@@ -69,10 +70,11 @@ pub fn all<'a>(
         Err(cause) => return images.iter().map(|inputs| unlocated(context, inputs, cause.clone())).collect(),
     };
     let older = claims::older(policy, context.facts.rivals);
-    let resolved = resolve(context, policy, writable);
+    let resolved = resolve(context.facts.argocd_namespace, policy, writable);
     let rivals = older.iter().filter(|rival| claims::is_same_application(rival, policy));
-    let mut in_application: Vec<Claimant> =
-        rivals.flat_map(|rival| claimants(rival, &resolve(context, rival, writable))).collect();
+    let mut in_application: Vec<Claimant> = rivals
+        .flat_map(|rival| claimants(rival, &resolve(context.facts.argocd_namespace, rival, writable)))
+        .collect();
     in_application.extend(claimants(policy, &resolved));
     let mut in_files: Vec<Claimant> = older.iter().flat_map(|rival| Claimant::stored(rival)).collect();
     let undecided = older.iter().copied().find(|rival| claims::is_about_to_claim(rival));
@@ -120,8 +122,8 @@ pub fn warning(policy: &ImageUpdatePolicy, writable: Writable<'_>) -> Option<(Wa
 }
 
 /// An image's `select` plays no part, so that a typo in it hands the slot to nobody else.
-fn resolve<'a>(
-    context: Context<'_>,
+pub fn resolve<'a>(
+    argocd_namespace: &str,
     policy: &ImageUpdatePolicy,
     writable: Writable<'a>,
 ) -> Vec<Resolved<'a>> {
@@ -133,7 +135,7 @@ fn resolve<'a>(
         };
         return policy.spec.images.iter().map(in_application).collect();
     };
-    let locations = git::locations(policy, &settings, writable, context.facts.argocd_namespace);
+    let locations = git::locations(policy, &settings, writable, argocd_namespace);
     locations
         .into_iter()
         .map(|location| location.map(|location| (location.claim.clone(), Some(location))))

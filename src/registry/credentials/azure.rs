@@ -68,8 +68,11 @@ async fn exchange(host: &RegistryHost, tenant: &str, access_token: &str) -> Issu
         ("access_token", access_token),
     ]);
     let limit = Some((MAX_TOKEN_BYTES, host.unavailable("its reply is too large")));
-    let request =
-        RegistryRequest { method: Method::POST, accept: "application/json", form: Some(grant), limit };
+    let request = RegistryRequest {
+        method: Method::POST,
+        form: Some(grant),
+        ..RegistryRequest::get("application/json", limit)
+    };
     let sent = async { host.send(ANONYMOUS, &host.url("oauth2/exchange")?, &request, None).await };
     let reply = sent.await.map_err(|error| error.to_string())?;
     let reply = cloud::json("the registry's token exchange", (reply.status, reply.body), "error")

@@ -2,7 +2,9 @@
 
 mod archive;
 mod capabilities;
+mod chart_index;
 mod helm_version;
+mod indexes;
 mod outage;
 mod packages;
 
@@ -44,7 +46,7 @@ impl SourceFetcher {
             capabilities: CapabilitiesCache::new(kube, limits.request_timeout),
             helm: HelmChoice::new(registries.config().helm_version),
             snapshots: Snapshots::new(scratch, limits),
-            packages: Packages::new(registries, limits.render_bytes),
+            packages: Packages::new(registries, scratch, limits.render_bytes),
             credentials,
         }
     }

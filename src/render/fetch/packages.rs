@@ -1,15 +1,15 @@
 //! Charts from Helm repositories and OCI registries, OCI artifacts, and single files.
 
-use std::collections::HashMap;
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use serde::Deserialize;
 use tokio::sync::{Mutex, Semaphore};
 use tokio::time::Instant;
 use url::Url;
 
 use super::archive;
+use super::indexes::Indexes;
 use super::outage::from_registry;
 use crate::argocd::recipe::SourceError::Unrenderable;
 use crate::argocd::recipe::{FetchedSource, Origin, SourceError};
@@ -21,7 +21,7 @@ use crate::runtime::WeakMap;
 const CACHED_BYTES: usize = 16 << 20;
 /// How long a package is cached if it was asked for by its exact version, which is seldom published again.
 const KEPT: Duration = Duration::from_secs(600);
-/// The most downloads from one host at a time. A repository's index can take tens of megabytes.
+/// The most downloads from one host at a time.
 const DOWNLOADS_FROM_A_HOST: usize = 2;
 
 /// What is fetched, and a digest of the login that fetches it.
@@ -36,27 +36,17 @@ struct Package {
 
 pub struct Packages {
     registries: Arc<Registries>,
+    indexes: Indexes,
     limit: usize,
     cache: Cache<PackageKey, Result<Package, SourceError>>,
     under_way: WeakMap<PackageKey, Mutex<()>>,
     hosts: WeakMap<String, Semaphore>,
 }
 
-#[derive(Deserialize)]
-struct RepositoryIndex {
-    entries: HashMap<String, Vec<IndexEntry>>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct IndexEntry {
-    version: String,
-    urls: Vec<String>,
-}
-
 impl Packages {
-    pub fn new(registries: Arc<Registries>, limit: usize) -> Self {
+    pub fn new(registries: Arc<Registries>, scratch: &Path, limit: usize) -> Self {
         Self {
+            indexes: Indexes::new(registries.clone(), scratch, limit),
             registries,
             limit,
             cache: Cache::new(CACHED_BYTES),
@@ -91,7 +81,7 @@ impl Packages {
                     self.hosts.get_or_insert_with(host.into(), || Semaphore::new(DOWNLOADS_FROM_A_HOST));
                 let _permit = host.acquire().await;
                 let started = Instant::now();
-                let outcome = self.download(&origin, &access).await;
+                let outcome = self.download(&origin, &access, not_before).await;
                 self.cache.put(
                     key,
                     started,
@@ -106,14 +96,21 @@ impl Packages {
         Ok(FetchedSource::package(revision, bytes, move |packed| archive::unpack(packed, is_chart, limit)))
     }
 
-    async fn download(&self, origin: &Origin, access: &PackageAccess) -> Result<Package, SourceError> {
+    async fn download(
+        &self,
+        origin: &Origin,
+        access: &PackageAccess,
+        not_before: Instant,
+    ) -> Result<Package, SourceError> {
         match origin {
             Origin::Chart { name, revision, .. } if access.is_oci => {
                 let (tag, package) =
                     self.pull(&format!("{}/{name}", access.address), revision, access).await?;
                 Ok(Package { revision: tag.replace('_', "+"), is_chart: true, ..package })
             }
-            Origin::Chart { name, revision, .. } => self.listed_chart(name, revision, access).await,
+            Origin::Chart { name, revision, .. } => {
+                self.listed_chart(name, revision, access, not_before).await
+            }
             Origin::Artifact { revision, .. } => Ok(self.pull(&access.address, revision, access).await?.1),
             Origin::File(url) | Origin::Git { url, .. } => {
                 let url = Url::parse(url)
@@ -132,30 +129,19 @@ impl Packages {
         name: &str,
         revision: &str,
         access: &PackageAccess,
+        not_before: Instant,
     ) -> Result<Package, SourceError> {
         let unreadable =
             |error: url::ParseError| Unrenderable(format!("the URL of chart {name} cannot be read: {error}"));
         let base = Url::parse(&format!("{}/", access.address)).map_err(unreadable)?;
-        let index = self.get(&base.join("index.yaml").map_err(unreadable)?, access).await?;
-        let index = tokio::task::spawn_blocking(move || {
-            let budget = serde_saphyr::budget! { max_events: usize::MAX, max_nodes: usize::MAX, enforce_alias_anchor_ratio: false };
-            serde_saphyr::from_slice_with_options::<RepositoryIndex>(
-                &index,
-                serde_saphyr::options! { budget: budget },
-            )
-            .ok()
-        });
-        let mut index =
-            index.await.ok().flatten().ok_or_else(|| {
-                Unrenderable(format!("the repository of chart {name} has no valid index.yaml"))
-            })?;
-        let listed = index.entries.remove(name).unwrap_or_default();
+        let index =
+            self.indexes.get(base.join("index.yaml").map_err(unreadable)?, access, not_before).await?;
+        let listed = index.versions(name);
         let version = Range::resolve(revision, listed.iter().map(|chart| chart.version.as_str()));
-        let chart = listed.iter().find(|chart| Some(chart.version.as_str()) == version);
-        let (chart, url) = chart.and_then(|chart| Some((chart, chart.urls.first()?))).ok_or_else(|| {
+        let chart = listed.iter().find(|chart| Some(chart.version.as_str()) == version).ok_or_else(|| {
             Unrenderable(format!("the repository has no version {revision} of chart {name}"))
         })?;
-        let bytes = self.get(&base.join(url).map_err(unreadable)?, access).await?.into();
+        let bytes = self.get(&base.join(&chart.url).map_err(unreadable)?, access).await?.into();
         Ok(Package { revision: chart.version.clone(), bytes, is_chart: true })
     }
 

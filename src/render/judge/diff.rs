@@ -74,6 +74,10 @@ impl<'a> RenderDiff<'a> {
         self.differences.is_empty()
     }
 
+    pub fn differences(&self) -> &[Difference<'a>] {
+        &self.differences
+    }
+
     pub fn replaced(&self) -> Vec<Reference> {
         self.gone.iter().filter_map(|old| old.reference.clone()).collect()
     }

@@ -2,12 +2,12 @@
 
 use crate::api::{Finding, Reason};
 use crate::argocd::ignore_rules::IgnoredKinds;
-use crate::plan::proof::{ProofError, QueriedImage, RenderAnswer, TrialOutcome};
+use crate::plan::proof::{ProofError, QueriedImage, RenderAnswer, TrialOutcome, TrialWrite};
 use crate::render::error::RenderError;
 use crate::render::judge::{RenderDiff, Write, WriteFault};
 use crate::render::output::Render;
-use crate::render::session::{ChangedInput, RelevantSources, RenderSession};
-use crate::render::uses;
+use crate::render::session::RenderSession;
+use crate::render::{applying, uses};
 
 /// The writes work, and do no harm, in all the sources that could be rendered.
 pub struct Passed {
@@ -48,8 +48,10 @@ impl From<RenderError> for AttemptError {
 }
 
 pub async fn attempt(session: &mut RenderSession<'_>, writes: &[Write<'_>]) -> Result<Passed, AttemptError> {
-    let changed = apply(session, writes).await?;
-    let sources = affected_sources(session, writes, &changed).await;
+    let trials: Vec<&TrialWrite> = writes.iter().map(|(_, trial)| *trial).collect();
+    let changed = applying::apply(session, &trials).await?.map_err(AttemptError::Refused)?;
+    let written: Vec<usize> = trials.iter().map(|trial| trial.slot.index()).collect();
+    let sources = applying::affected_sources(session, &written, &changed).await;
     let before = match session.baseline(&sources.indexes).await {
         Err(broken @ RenderError::Rejected(_)) => {
             session.render(&changed, &sources.indexes).await?;
@@ -81,72 +83,5 @@ pub async fn attempt(session: &mut RenderSession<'_>, writes: &[Write<'_>]) -> R
             Ok(Passed { outage: sources.outage, after: after.into(), ignored })
         }
         Err(fault) => Err(AttemptError::Fault(fault, after.into())),
-    }
-}
-
-/// The Application and its repositories with the writes made.
-async fn apply(session: &mut RenderSession<'_>, writes: &[Write<'_>]) -> Result<ChangedInput, AttemptError> {
-    let mut changed = session.unchanged();
-    for (_, trial) in writes {
-        let Some((target, source)) = trial.file.clone() else {
-            changed.spec = changed.spec.with(&trial.slot, &trial.version);
-            continue;
-        };
-        let origin = changed.spec.origin(source);
-        let repository = match changed.edited.remove(&origin) {
-            Some(edited) => edited,
-            None => session.fetch(&origin).await?,
-        };
-        let version = trial.version.clone();
-        let target = target.following_anchors(trial.slot.is_anchored);
-        let edit = move || target.edit(repository.tree(), &version).map(|edits| repository.edited(edits));
-        let edited = session.read_files(edit).await?.map_err(AttemptError::Refused)?;
-        changed.edited.insert(origin, edited);
-    }
-    Ok(changed)
-}
-
-/// The sources that the writes are for, those that could replace their objects, and any other that reads an
-/// edited file. They are in the Application's order.
-async fn affected_sources(
-    session: &mut RenderSession<'_>,
-    writes: &[Write<'_>],
-    changed: &ChangedInput,
-) -> RelevantSources {
-    let mut affected = RelevantSources::default();
-    for (_, trial) in writes {
-        let sources = session.with_later_sources(trial.slot.index()).await;
-        affected.indexes.extend(sources.indexes);
-        affected.outage = affected.outage.or(sources.outage);
-    }
-    for other in changed.spec.rendered() {
-        if changed.edited.is_empty()
-            || affected.indexes.contains(&other)
-            || !changed.spec.may_read_from_git(other)
-        {
-            continue;
-        }
-        match is_changed(session, changed, other).await {
-            Ok(true) => affected.indexes.push(other),
-            Ok(false) => {}
-            Err(error) => affected.skip(error),
-        }
-    }
-    affected.indexes.sort_unstable();
-    affected.indexes.dedup();
-    affected
-}
-
-/// Whether the edits change a source's recipe, or leave it without one.
-async fn is_changed(
-    session: &mut RenderSession<'_>,
-    changed: &ChangedInput,
-    source: usize,
-) -> Result<bool, RenderError> {
-    let before = session.recipe(source).await?;
-    match session.prepare(changed, source).await {
-        Ok(after) => Ok(after.fingerprint != before.fingerprint),
-        Err(outage @ RenderError::Outage(_)) => Err(outage),
-        Err(_) => Ok(true),
     }
 }
