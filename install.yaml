@@ -219,7 +219,8 @@ spec:
           and reports whether each update has landed.
         properties:
           spec:
-            description: Which Application to keep up to date, and which of its images.
+            description: Which Application to keep up to date, and which of its images
+              and charts.
             properties:
               applicationRef:
                 description: The Argo CD Application to update, in the policy's own
@@ -248,6 +249,102 @@ spec:
                 - null
                 nullable: true
                 type: string
+              charts:
+                description: The Helm charts to keep up to date, each under an alias
+                  of its own.
+                items:
+                  description: One Helm chart. Its name and its repository come from
+                    the Application.
+                  properties:
+                    alias:
+                      description: A name for this chart, which no other chart or
+                        image of the policy has. The status uses it.
+                      maxLength: 63
+                      pattern: ^[A-Za-z0-9][-A-Za-z0-9._]*$
+                      type: string
+                    dependency:
+                      description: |-
+                        The name or alias of a dependency in Chart.yaml, or the name or releaseName of an entry in a kustomization's
+                        helmCharts. Needed only where there are several.
+                      maxLength: 253
+                      minLength: 1
+                      nullable: true
+                      type: string
+                    file:
+                      description: 'For writeBack.method Git: the file with the Application''s
+                        manifest, where landfall cannot find that itself.'
+                      maxLength: 1024
+                      minLength: 1
+                      nullable: true
+                      type: string
+                    pin:
+                      description: Hold the chart at this version. It may be an older
+                        one, or one that select rules out.
+                      maxLength: 128
+                      nullable: true
+                      pattern: ^v?[0-9]+\.[0-9]+[-+A-Za-z0-9._]*$
+                      type: string
+                    select:
+                      default: {}
+                      description: How to choose the version. By default, the highest
+                        that is no pre-release.
+                      properties:
+                        allowDowngrade:
+                          description: Write the best version even when it ranks below
+                            the current one.
+                          type: boolean
+                        exclude:
+                          description: Globs, such as 4.3.*, for versions that are
+                            never chosen.
+                          items:
+                            maxLength: 256
+                            minLength: 1
+                            type: string
+                          maxItems: 100
+                          type: array
+                        limit:
+                          description: How far to go from the current version. From
+                            4.2.1, Patch takes any 4.2.x and Minor any 4.x.
+                          enum:
+                          - Patch
+                          - Minor
+                          - null
+                          nullable: true
+                          type: string
+                        minAge:
+                          description: |-
+                            Take a version only once it is this old, such as 72h. Age counts from when the repository says that it was
+                            published or, where it does not, from when landfall first saw it.
+                          maxLength: 32
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a duration of at least 1s in the units
+                              h, m and s, such as 30s, 2m or 1h30m
+                            rule: self.matches('^([0-9]{1,6}([.][0-9]{1,3})?(ms|s|m|h))+$')
+                              && duration(self) >= duration('1s')
+                        range:
+                          description: 'The allowed versions, as in Helm: 4.x, ~4.2,
+                            ">=4.2 <6". A pre-release matches only where the range
+                            names one.'
+                          maxLength: 256
+                          minLength: 1
+                          nullable: true
+                          type: string
+                      type: object
+                    source:
+                      description: The name of an entry of spec.sources, or its index
+                        from 0. Needed only where several have a chart.
+                      nullable: true
+                      x-kubernetes-int-or-string: true
+                  required:
+                  - alias
+                  type: object
+                maxItems: 16
+                minItems: 1
+                type: array
+                x-kubernetes-list-map-keys:
+                - alias
+                x-kubernetes-list-type: map
               degradedFor:
                 description: How long the Application must be Degraded before a version
                   has failed. 1m by default.
@@ -454,6 +551,27 @@ spec:
                         By default, a render finds it.
                       nullable: true
                       properties:
+                        chart:
+                          description: Only in status.charts.
+                          nullable: true
+                          properties:
+                            dependency:
+                              description: What its entry in Chart.yaml or in helmCharts
+                                goes by.
+                              nullable: true
+                              type: string
+                            name:
+                              description: The chart's name.
+                              type: string
+                            place:
+                              description: TargetRevision, Dependency or HelmCharts.
+                                Absent until the chart has been found.
+                              nullable: true
+                              type: string
+                            repoURL:
+                              description: Its Helm repository or registry.
+                              type: string
+                          type: object
                         file:
                           description: 'For writeBack.method Git: this image''s file,
                             in place of writeBack.git.path.'
@@ -627,6 +745,8 @@ spec:
                     rule: '!has(self.target) || !has(self.target.plugin) || (has(self.target.plugin.image)
                       ? !has(self.target.plugin.tag) && !has(self.target.plugin.repository)
                       : has(self.target.plugin.tag))'
+                  - message: 'a chart belongs in charts: remove target.chart'
+                    rule: '!has(self.target) || !has(self.target.chart)'
                   - message: 'a group moves to a version that all its images have,
                       and strategy Digest has none: remove group'
                     rule: '!has(self.group) || !has(self.select) || self.select.strategy
@@ -1047,8 +1167,13 @@ spec:
                   rule: self.method == 'Git' || !has(self.git)
             required:
             - applicationRef
-            - images
             type: object
+            x-kubernetes-validations:
+            - message: 'say what to keep up to date: set images, charts or both'
+              rule: has(self.images) || has(self.charts)
+            - message: 'a chart and an image have one alias: rename one of them'
+              rule: '!has(self.images) || !has(self.charts) || self.charts.all(c,
+                self.images.all(i, i.alias != c.alias))'
           status:
             description: Where each image stands.
             nullable: true
@@ -1059,100 +1184,12 @@ spec:
                 nullable: true
                 type: string
               applied:
-                description: How many of the images are applied, such as 3/4.
+                description: How many of the images and charts are applied, such as
+                  3/4.
                 type: string
-              conditions:
-                description: |-
-                  Ready: nothing blocks any image. UpdatePending: some image is pending or held. UpdateApplied:
-                  every image has landed. Stalled: some write did not land.
-                items:
-                  description: Condition contains details for one aspect of the current
-                    state of this API Resource.
-                  properties:
-                    lastTransitionTime:
-                      description: lastTransitionTime is the last time the condition
-                        transitioned from one status to another. This should be when
-                        the underlying condition changed.  If that is not known, then
-                        using the time when the API field changed is acceptable.
-                      format: date-time
-                      type: string
-                    message:
-                      description: message is a human readable message indicating
-                        details about the transition. This may be an empty string.
-                      type: string
-                    observedGeneration:
-                      description: observedGeneration represents the .metadata.generation
-                        that the condition was set based upon. For instance, if .metadata.generation
-                        is currently 12, but the .status.conditions[x].observedGeneration
-                        is 9, the condition is out of date with respect to the current
-                        state of the instance.
-                      format: int64
-                      type: integer
-                    reason:
-                      description: reason contains a programmatic identifier indicating
-                        the reason for the condition's last transition. Producers
-                        of specific condition types may define expected values and
-                        meanings for this field, and whether the values are considered
-                        a guaranteed API. The value should be a CamelCase string.
-                        This field may not be empty.
-                      type: string
-                    status:
-                      description: status of the condition, one of True, False, Unknown.
-                      type: string
-                    type:
-                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
-                      type: string
-                  required:
-                  - lastTransitionTime
-                  - message
-                  - reason
-                  - status
-                  - type
-                  type: object
-                type: array
-                x-kubernetes-list-map-keys:
-                - type
-                x-kubernetes-list-type: map
-              history:
-                description: The last ten writes, oldest first, with one entry for
-                  each image of a write. For display only.
-                items:
-                  properties:
-                    alias:
-                      description: The image's alias.
-                      type: string
-                    appliedAt:
-                      description: When it landed. Absent if it has not.
-                      format: date-time
-                      nullable: true
-                      type: string
-                    approvedBy:
-                      description: Who has approved it.
-                      nullable: true
-                      type: string
-                    commit:
-                      description: 'For a write to git: its commit.'
-                      nullable: true
-                      type: string
-                    from:
-                      description: The version before the write, if one was known.
-                      nullable: true
-                      type: string
-                    to:
-                      description: The version written.
-                      type: string
-                    writtenAt:
-                      description: When it was written.
-                      format: date-time
-                      type: string
-                  required:
-                  - alias
-                  - to
-                  - writtenAt
-                  type: object
-                type: array
-              images:
-                description: One entry for each image of the spec.
+              charts:
+                description: One entry for each chart of the spec. A version has _
+                  in place of +.
                 items:
                   description: Where one image stands. A version is a tag, or tag@digest.
                   properties:
@@ -1222,6 +1259,27 @@ spec:
                         target:
                           description: The file, and the keys or the name in it.
                           properties:
+                            chart:
+                              description: Only in status.charts.
+                              nullable: true
+                              properties:
+                                dependency:
+                                  description: What its entry in Chart.yaml or in
+                                    helmCharts goes by.
+                                  nullable: true
+                                  type: string
+                                name:
+                                  description: The chart's name.
+                                  type: string
+                                place:
+                                  description: TargetRevision, Dependency or HelmCharts.
+                                    Absent until the chart has been found.
+                                  nullable: true
+                                  type: string
+                                repoURL:
+                                  description: Its Helm repository or registry.
+                                  type: string
+                              type: object
                             file:
                               description: 'For writeBack.method Git: this image''s
                                 file, in place of writeBack.git.path.'
@@ -1365,6 +1423,27 @@ spec:
                         target:
                           description: It stands in for the policy's own.
                           properties:
+                            chart:
+                              description: Only in status.charts.
+                              nullable: true
+                              properties:
+                                dependency:
+                                  description: What its entry in Chart.yaml or in
+                                    helmCharts goes by.
+                                  nullable: true
+                                  type: string
+                                name:
+                                  description: The chart's name.
+                                  type: string
+                                place:
+                                  description: TargetRevision, Dependency or HelmCharts.
+                                    Absent until the chart has been found.
+                                  nullable: true
+                                  type: string
+                                repoURL:
+                                  description: Its Helm repository or registry.
+                                  type: string
+                              type: object
                             file:
                               description: 'For writeBack.method Git: this image''s
                                 file, in place of writeBack.git.path.'
@@ -1689,6 +1768,11 @@ spec:
                           description: The selectionHash under which the version was
                             chosen.
                           type: string
+                        summary:
+                          description: 'For a chart: what changes in the manifests.'
+                          items:
+                            type: string
+                          type: array
                         time:
                           description: When it was written.
                           format: date-time
@@ -1921,6 +2005,11 @@ spec:
                           description: The selectionHash under which the version was
                             chosen.
                           type: string
+                        summary:
+                          description: 'For a chart: what changes in the manifests.'
+                          items:
+                            type: string
+                          type: array
                         time:
                           description: When it was written.
                           format: date-time
@@ -2154,6 +2243,11 @@ spec:
                           description: The selectionHash under which the version was
                             chosen.
                           type: string
+                        summary:
+                          description: 'For a chart: what changes in the manifests.'
+                          items:
+                            type: string
+                          type: array
                         time:
                           description: When it was written.
                           format: date-time
@@ -2358,6 +2452,1524 @@ spec:
                       description: Where the version is written.
                       nullable: true
                       properties:
+                        chart:
+                          description: Only in status.charts.
+                          nullable: true
+                          properties:
+                            dependency:
+                              description: What its entry in Chart.yaml or in helmCharts
+                                goes by.
+                              nullable: true
+                              type: string
+                            name:
+                              description: The chart's name.
+                              type: string
+                            place:
+                              description: TargetRevision, Dependency or HelmCharts.
+                                Absent until the chart has been found.
+                              nullable: true
+                              type: string
+                            repoURL:
+                              description: Its Helm repository or registry.
+                              type: string
+                          type: object
+                        file:
+                          description: 'For writeBack.method Git: this image''s file,
+                            in place of writeBack.git.path.'
+                          maxLength: 1024
+                          minLength: 1
+                          nullable: true
+                          type: string
+                        helm:
+                          description: 'For a Helm source: the value keys to set,
+                            written as for helm --set.'
+                          nullable: true
+                          properties:
+                            digest:
+                              description: The key of the digest, for a chart that
+                                has one. Naming it implies pinDigest.
+                              maxLength: 256
+                              minLength: 1
+                              nullable: true
+                              type: string
+                            digestPrefix:
+                              description: 'sha256: if the chart puts that before
+                                the value of digest. By default, a render finds it.'
+                              nullable: true
+                              pattern: ^sha256:$
+                              type: string
+                            image:
+                              description: The key of the whole reference, for a chart
+                                with a single image value.
+                              maxLength: 256
+                              minLength: 1
+                              nullable: true
+                              type: string
+                            prefix:
+                              description: |-
+                                What the chart puts before the value of tag, such as v, or before that of image, such as
+                                registry.example.com/. By default, a render finds it.
+                              maxLength: 255
+                              minLength: 1
+                              nullable: true
+                              pattern: ^[-A-Za-z0-9._/:]+$
+                              type: string
+                            repository:
+                              description: The key of the repository. It is written
+                                only if the Application uses another repository.
+                              maxLength: 256
+                              minLength: 1
+                              nullable: true
+                              type: string
+                            suffix:
+                              description: What the chart puts after the value of
+                                tag or image, such as -slim. By default, a render
+                                finds it.
+                              maxLength: 127
+                              minLength: 1
+                              nullable: true
+                              pattern: ^[-A-Za-z0-9._]+$
+                              type: string
+                            tag:
+                              description: The key of the tag, such as image.tag.
+                                It gets tag@digest if a digest is written and has
+                                no key.
+                              maxLength: 256
+                              minLength: 1
+                              nullable: true
+                              type: string
+                          type: object
+                        kustomize:
+                          description: 'For a Kustomize source: the image to set.'
+                          nullable: true
+                          properties:
+                            name:
+                              description: The image's name exactly as the manifests
+                                spell it. By default, the repository.
+                              maxLength: 255
+                              minLength: 1
+                              nullable: true
+                              type: string
+                          type: object
+                        plugin:
+                          description: 'For a plugin source: the names in plugin.env
+                            to set.'
+                          nullable: true
+                          properties:
+                            image:
+                              description: The variable for the whole reference.
+                              maxLength: 256
+                              minLength: 1
+                              nullable: true
+                              type: string
+                            repository:
+                              description: The variable for the repository. It is
+                                written only if the Application uses another repository.
+                              maxLength: 256
+                              minLength: 1
+                              nullable: true
+                              type: string
+                            tag:
+                              description: The variable for the tag. The plugin receives
+                                it with the prefix ARGOCD_ENV_.
+                              maxLength: 256
+                              minLength: 1
+                              nullable: true
+                              type: string
+                          type: object
+                        source:
+                          description: |-
+                            The name of an entry of spec.sources, or its index from 0. Needed only where several sources
+                            could take the image.
+                          nullable: true
+                          x-kubernetes-int-or-string: true
+                      type: object
+                  required:
+                  - alias
+                  - applied
+                  - message
+                  - reason
+                  - state
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - alias
+                x-kubernetes-list-type: map
+              conditions:
+                description: |-
+                  Ready: nothing blocks any image. UpdatePending: some image is pending or held. UpdateApplied:
+                  every image has landed. Stalled: some write did not land.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: lastTransitionTime is the last time the condition
+                        transitioned from one status to another. This should be when
+                        the underlying condition changed.  If that is not known, then
+                        using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: message is a human readable message indicating
+                        details about the transition. This may be an empty string.
+                      type: string
+                    observedGeneration:
+                      description: observedGeneration represents the .metadata.generation
+                        that the condition was set based upon. For instance, if .metadata.generation
+                        is currently 12, but the .status.conditions[x].observedGeneration
+                        is 9, the condition is out of date with respect to the current
+                        state of the instance.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: reason contains a programmatic identifier indicating
+                        the reason for the condition's last transition. Producers
+                        of specific condition types may define expected values and
+                        meanings for this field, and whether the values are considered
+                        a guaranteed API. The value should be a CamelCase string.
+                        This field may not be empty.
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              history:
+                description: The last ten writes, oldest first, with one entry for
+                  each image of a write. For display only.
+                items:
+                  properties:
+                    alias:
+                      description: The image's alias.
+                      type: string
+                    appliedAt:
+                      description: When it landed. Absent if it has not.
+                      format: date-time
+                      nullable: true
+                      type: string
+                    approvedBy:
+                      description: Who has approved it.
+                      nullable: true
+                      type: string
+                    commit:
+                      description: 'For a write to git: its commit.'
+                      nullable: true
+                      type: string
+                    from:
+                      description: The version before the write, if one was known.
+                      nullable: true
+                      type: string
+                    to:
+                      description: The version written.
+                      type: string
+                    writtenAt:
+                      description: When it was written.
+                      format: date-time
+                      type: string
+                  required:
+                  - alias
+                  - to
+                  - writtenAt
+                  type: object
+                type: array
+              images:
+                description: One entry for each image of the spec.
+                items:
+                  description: Where one image stands. A version is a tag, or tag@digest.
+                  properties:
+                    alias:
+                      description: The image's alias in the spec.
+                      type: string
+                    applied:
+                      description: |-
+                        True when the desired version has landed and no update is owed, False when one is pending or
+                        blocked, Unknown without evidence.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    awaitingApproval:
+                      description: The version that has been proved and waits for
+                        approval, as tag@digest.
+                      nullable: true
+                      type: string
+                    claim:
+                      description: 'For a write to git: the place that this image
+                        has or asks for, which a younger policy must leave alone.'
+                      nullable: true
+                      properties:
+                        branch:
+                          description: The base branch.
+                          type: string
+                        due:
+                          description: The write that this policy would make there
+                            now, if other Applications' policies must agree to it.
+                          nullable: true
+                          properties:
+                            by:
+                              description: 'How it would reach the base branch: by
+                                Commit, by a person''s Merge, or by AutoMerge.'
+                              type: string
+                            generation:
+                              description: The generation of the policy that it holds
+                                for.
+                              format: int64
+                              type: integer
+                            until:
+                              description: When the policy's windows close.
+                              format: date-time
+                              nullable: true
+                              type: string
+                            version:
+                              description: The version.
+                              type: string
+                          required:
+                          - by
+                          - generation
+                          - version
+                          type: object
+                        granted:
+                          description: False while an older policy has the place,
+                            or may be about to claim it.
+                          type: boolean
+                        repoURL:
+                          description: The git repository.
+                          type: string
+                        selectionHash:
+                          description: Identifies the repository, selection and pin.
+                            Policies with the same one may share the place.
+                          type: string
+                        target:
+                          description: The file, and the keys or the name in it.
+                          properties:
+                            chart:
+                              description: Only in status.charts.
+                              nullable: true
+                              properties:
+                                dependency:
+                                  description: What its entry in Chart.yaml or in
+                                    helmCharts goes by.
+                                  nullable: true
+                                  type: string
+                                name:
+                                  description: The chart's name.
+                                  type: string
+                                place:
+                                  description: TargetRevision, Dependency or HelmCharts.
+                                    Absent until the chart has been found.
+                                  nullable: true
+                                  type: string
+                                repoURL:
+                                  description: Its Helm repository or registry.
+                                  type: string
+                              type: object
+                            file:
+                              description: 'For writeBack.method Git: this image''s
+                                file, in place of writeBack.git.path.'
+                              maxLength: 1024
+                              minLength: 1
+                              nullable: true
+                              type: string
+                            helm:
+                              description: 'For a Helm source: the value keys to set,
+                                written as for helm --set.'
+                              nullable: true
+                              properties:
+                                digest:
+                                  description: The key of the digest, for a chart
+                                    that has one. Naming it implies pinDigest.
+                                  maxLength: 256
+                                  minLength: 1
+                                  nullable: true
+                                  type: string
+                                digestPrefix:
+                                  description: 'sha256: if the chart puts that before
+                                    the value of digest. By default, a render finds
+                                    it.'
+                                  nullable: true
+                                  pattern: ^sha256:$
+                                  type: string
+                                image:
+                                  description: The key of the whole reference, for
+                                    a chart with a single image value.
+                                  maxLength: 256
+                                  minLength: 1
+                                  nullable: true
+                                  type: string
+                                prefix:
+                                  description: |-
+                                    What the chart puts before the value of tag, such as v, or before that of image, such as
+                                    registry.example.com/. By default, a render finds it.
+                                  maxLength: 255
+                                  minLength: 1
+                                  nullable: true
+                                  pattern: ^[-A-Za-z0-9._/:]+$
+                                  type: string
+                                repository:
+                                  description: The key of the repository. It is written
+                                    only if the Application uses another repository.
+                                  maxLength: 256
+                                  minLength: 1
+                                  nullable: true
+                                  type: string
+                                suffix:
+                                  description: What the chart puts after the value
+                                    of tag or image, such as -slim. By default, a
+                                    render finds it.
+                                  maxLength: 127
+                                  minLength: 1
+                                  nullable: true
+                                  pattern: ^[-A-Za-z0-9._]+$
+                                  type: string
+                                tag:
+                                  description: The key of the tag, such as image.tag.
+                                    It gets tag@digest if a digest is written and
+                                    has no key.
+                                  maxLength: 256
+                                  minLength: 1
+                                  nullable: true
+                                  type: string
+                              type: object
+                            kustomize:
+                              description: 'For a Kustomize source: the image to set.'
+                              nullable: true
+                              properties:
+                                name:
+                                  description: The image's name exactly as the manifests
+                                    spell it. By default, the repository.
+                                  maxLength: 255
+                                  minLength: 1
+                                  nullable: true
+                                  type: string
+                              type: object
+                            plugin:
+                              description: 'For a plugin source: the names in plugin.env
+                                to set.'
+                              nullable: true
+                              properties:
+                                image:
+                                  description: The variable for the whole reference.
+                                  maxLength: 256
+                                  minLength: 1
+                                  nullable: true
+                                  type: string
+                                repository:
+                                  description: The variable for the repository. It
+                                    is written only if the Application uses another
+                                    repository.
+                                  maxLength: 256
+                                  minLength: 1
+                                  nullable: true
+                                  type: string
+                                tag:
+                                  description: The variable for the tag. The plugin
+                                    receives it with the prefix ARGOCD_ENV_.
+                                  maxLength: 256
+                                  minLength: 1
+                                  nullable: true
+                                  type: string
+                              type: object
+                            source:
+                              description: |-
+                                The name of an entry of spec.sources, or its index from 0. Needed only where several sources
+                                could take the image.
+                              nullable: true
+                              x-kubernetes-int-or-string: true
+                          type: object
+                      required:
+                      - branch
+                      - granted
+                      - repoURL
+                      - selectionHash
+                      - target
+                      type: object
+                    degradedSince:
+                      description: Since when the Application has been Degraded with
+                        the desired version, for degradedFor.
+                      format: date-time
+                      nullable: true
+                      type: string
+                    desired:
+                      description: The version that the Application, or git, asks
+                        for.
+                      nullable: true
+                      type: string
+                    discovered:
+                      description: The target that a render has found, where the policy
+                        leaves it open.
+                      nullable: true
+                      properties:
+                        basis:
+                          description: Identifies the image and the sources that it
+                            was found for.
+                          type: string
+                        target:
+                          description: It stands in for the policy's own.
+                          properties:
+                            chart:
+                              description: Only in status.charts.
+                              nullable: true
+                              properties:
+                                dependency:
+                                  description: What its entry in Chart.yaml or in
+                                    helmCharts goes by.
+                                  nullable: true
+                                  type: string
+                                name:
+                                  description: The chart's name.
+                                  type: string
+                                place:
+                                  description: TargetRevision, Dependency or HelmCharts.
+                                    Absent until the chart has been found.
+                                  nullable: true
+                                  type: string
+                                repoURL:
+                                  description: Its Helm repository or registry.
+                                  type: string
+                              type: object
+                            file:
+                              description: 'For writeBack.method Git: this image''s
+                                file, in place of writeBack.git.path.'
+                              maxLength: 1024
+                              minLength: 1
+                              nullable: true
+                              type: string
+                            helm:
+                              description: 'For a Helm source: the value keys to set,
+                                written as for helm --set.'
+                              nullable: true
+                              properties:
+                                digest:
+                                  description: The key of the digest, for a chart
+                                    that has one. Naming it implies pinDigest.
+                                  maxLength: 256
+                                  minLength: 1
+                                  nullable: true
+                                  type: string
+                                digestPrefix:
+                                  description: 'sha256: if the chart puts that before
+                                    the value of digest. By default, a render finds
+                                    it.'
+                                  nullable: true
+                                  pattern: ^sha256:$
+                                  type: string
+                                image:
+                                  description: The key of the whole reference, for
+                                    a chart with a single image value.
+                                  maxLength: 256
+                                  minLength: 1
+                                  nullable: true
+                                  type: string
+                                prefix:
+                                  description: |-
+                                    What the chart puts before the value of tag, such as v, or before that of image, such as
+                                    registry.example.com/. By default, a render finds it.
+                                  maxLength: 255
+                                  minLength: 1
+                                  nullable: true
+                                  pattern: ^[-A-Za-z0-9._/:]+$
+                                  type: string
+                                repository:
+                                  description: The key of the repository. It is written
+                                    only if the Application uses another repository.
+                                  maxLength: 256
+                                  minLength: 1
+                                  nullable: true
+                                  type: string
+                                suffix:
+                                  description: What the chart puts after the value
+                                    of tag or image, such as -slim. By default, a
+                                    render finds it.
+                                  maxLength: 127
+                                  minLength: 1
+                                  nullable: true
+                                  pattern: ^[-A-Za-z0-9._]+$
+                                  type: string
+                                tag:
+                                  description: The key of the tag, such as image.tag.
+                                    It gets tag@digest if a digest is written and
+                                    has no key.
+                                  maxLength: 256
+                                  minLength: 1
+                                  nullable: true
+                                  type: string
+                              type: object
+                            kustomize:
+                              description: 'For a Kustomize source: the image to set.'
+                              nullable: true
+                              properties:
+                                name:
+                                  description: The image's name exactly as the manifests
+                                    spell it. By default, the repository.
+                                  maxLength: 255
+                                  minLength: 1
+                                  nullable: true
+                                  type: string
+                              type: object
+                            plugin:
+                              description: 'For a plugin source: the names in plugin.env
+                                to set.'
+                              nullable: true
+                              properties:
+                                image:
+                                  description: The variable for the whole reference.
+                                  maxLength: 256
+                                  minLength: 1
+                                  nullable: true
+                                  type: string
+                                repository:
+                                  description: The variable for the repository. It
+                                    is written only if the Application uses another
+                                    repository.
+                                  maxLength: 256
+                                  minLength: 1
+                                  nullable: true
+                                  type: string
+                                tag:
+                                  description: The variable for the tag. The plugin
+                                    receives it with the prefix ARGOCD_ENV_.
+                                  maxLength: 256
+                                  minLength: 1
+                                  nullable: true
+                                  type: string
+                              type: object
+                            source:
+                              description: |-
+                                The name of an entry of spec.sources, or its index from 0. Needed only where several sources
+                                could take the image.
+                              nullable: true
+                              x-kubernetes-int-or-string: true
+                          type: object
+                      required:
+                      - basis
+                      - target
+                      type: object
+                    failedSync:
+                      description: The sync of the desired version that failed. It
+                        stays until a later sync with that version succeeds.
+                      nullable: true
+                      properties:
+                        byHook:
+                          description: Whether a hook failed. A sync of selected resources
+                            runs no hook, and so does not make up for that.
+                          type: boolean
+                        deployments:
+                          description: How many deployments the Application's history
+                            had counted. A later one makes up for the failure.
+                          format: int64
+                          nullable: true
+                          type: integer
+                        message:
+                          description: What Argo CD said.
+                          type: string
+                      required:
+                      - message
+                      type: object
+                    healthySince:
+                      description: Since when the written version has run healthy,
+                        while it waits for healthyFor.
+                      format: date-time
+                      nullable: true
+                      type: string
+                    landedAt:
+                      description: When the desired version was first seen to have
+                        landed.
+                      format: date-time
+                      nullable: true
+                      type: string
+                    landings:
+                      description: The last five versions that landed, oldest first.
+                        Absent while only the desired one has.
+                      items:
+                        properties:
+                          digest:
+                            description: What it resolved to when landfall wrote it,
+                              or the digest by which its Pods go.
+                            nullable: true
+                            type: string
+                          time:
+                            description: When it was first seen to have landed.
+                            format: date-time
+                            type: string
+                          version:
+                            description: The version that landed.
+                            type: string
+                        required:
+                        - time
+                        - version
+                        type: object
+                      type: array
+                    lastGood:
+                      description: The last version that was seen to have landed.
+                      nullable: true
+                      type: string
+                    lastWrite:
+                      description: The last write that was made.
+                      nullable: true
+                      properties:
+                        applicationGeneration:
+                          description: The Application's generation after the write.
+                            An older copy says nothing about the write.
+                          format: int64
+                          nullable: true
+                          type: integer
+                        approvedBy:
+                          description: Who has approved it. The name is followed by
+                            (unverified) unless the admission policy has checked it.
+                          nullable: true
+                          type: string
+                        attempts:
+                          description: |-
+                            1, or 2 once the version has been written again after a wipe. There is no third attempt.
+                            landfall.dev/retry sets it to 0.
+                          format: int32
+                          type: integer
+                        branch:
+                          description: 'For a write to git: the base branch.'
+                          nullable: true
+                          type: string
+                        built:
+                          description: When the image was built, under the strategy
+                            NewestBuild.
+                          format: date-time
+                          nullable: true
+                          type: string
+                        commit:
+                          description: 'For a write to git: its commit or, after a
+                            merge or a restart, the first seen to hold it.'
+                          nullable: true
+                          type: string
+                        digest:
+                          description: What the version resolved to in the registry
+                            when it was written. Empty if a rollback did not know.
+                          type: string
+                        doubt:
+                          description: Why no render could show that.
+                          nullable: true
+                          type: string
+                        ended:
+                          description: |-
+                            For a write on another branch: Closed if its pull request was closed unmerged, or Undone if someone has
+                            taken it off the branch or reverted its merge. Withdrawn if the policy no longer wants it.
+                          nullable: true
+                          type: string
+                        fallback:
+                          description: |-
+                            The version to write back if this one fails. It is removed once the version has landed, and when a
+                            failure could not be its fault. In a rollback itself, it is the version written.
+                          nullable: true
+                          type: string
+                        followed:
+                          description: |-
+                            How far the Application had come when landfall began to follow this write without a break. It is kept
+                            while the write can be rolled back or is soaking, and tells after a restart what may have been missed.
+                          nullable: true
+                          properties:
+                            deployments:
+                              description: How many deployments its history had counted
+                                before the write.
+                              format: int64
+                              type: integer
+                            generation:
+                              description: The Application's generation. It is -1
+                                while landfall does not follow the rollout, as when
+                                it is suspended.
+                              format: int64
+                              type: integer
+                          required:
+                          - deployments
+                          - generation
+                          type: object
+                        from:
+                          description: The version before the write, if one was known.
+                          nullable: true
+                          type: string
+                        proved:
+                          description: Whether a render has shown that it changes
+                            the image, and harms nothing.
+                          type: boolean
+                        pullRequest:
+                          description: The page of the pull request that has carried
+                            it.
+                          nullable: true
+                          type: string
+                        refreshedAfter:
+                          description: The end of the last sync after which Argo CD
+                            was asked to assess the Application again.
+                          format: date-time
+                          nullable: true
+                          type: string
+                        refreshes:
+                          description: How often Argo CD has been asked to fetch the
+                            commit.
+                          nullable: true
+                          properties:
+                            count:
+                              description: At most three.
+                              format: int32
+                              type: integer
+                            last:
+                              description: When it was last asked.
+                              format: date-time
+                              type: string
+                          required:
+                          - count
+                          - last
+                          type: object
+                        replaced:
+                          description: |-
+                            What the Application's entry held before landfall first wrote it. An owner that puts this back
+                            has wiped the write.
+                          nullable: true
+                          type: string
+                        repoURL:
+                          description: 'For a write to git: the repository.'
+                          nullable: true
+                          type: string
+                        repository:
+                          description: The repository that the version belongs to.
+                          type: string
+                        rollout:
+                          description: The time that counts towards rolloutTimeout.
+                            Absent until the sync starts.
+                          nullable: true
+                          properties:
+                            runningSince:
+                              description: Since when time has been counting. Absent
+                                while it does not.
+                              format: date-time
+                              nullable: true
+                              type: string
+                            spentSeconds:
+                              description: Seconds counted before the last pause.
+                              format: int64
+                              type: integer
+                          required:
+                          - spentSeconds
+                          type: object
+                        selectionHash:
+                          description: The selectionHash under which the version was
+                            chosen.
+                          type: string
+                        summary:
+                          description: 'For a chart: what changes in the manifests.'
+                          items:
+                            type: string
+                          type: array
+                        time:
+                          description: When it was written.
+                          format: date-time
+                          type: string
+                        to:
+                          description: The version written.
+                          type: string
+                        uses:
+                          description: The objects that have the image in that render.
+                          items:
+                            properties:
+                              group:
+                                description: The object's API group.
+                                type: string
+                              ignored:
+                                description: Whether a rule in argocd-cm may hide
+                                  a change of its image from Argo CD.
+                                type: boolean
+                              kind:
+                                description: The object's kind.
+                                type: string
+                              name:
+                                description: The object's name. Absent if it is generated,
+                                  or if the entry stands for several objects.
+                                type: string
+                              role:
+                                description: |-
+                                  How a new version reaches its Pods. Rolling: Argo CD's health check waits for all replicas. Manual: a person
+                                  replaces them, as under OnDelete or a partition. Unchecked: its health does not tell. Batch: a Job or a
+                                  CronJob. Hook: it runs in a sync.
+                                type: string
+                              version:
+                                description: The version that the manifests give it.
+                                type: string
+                            required:
+                            - kind
+                            - role
+                            - version
+                            type: object
+                          type: array
+                      required:
+                      - attempts
+                      - digest
+                      - repository
+                      - selectionHash
+                      - time
+                      - to
+                      type: object
+                    latest:
+                      description: The best candidate in the registry, as last seen.
+                      nullable: true
+                      type: string
+                    live:
+                      description: The versions that the Application's Pods run.
+                      items:
+                        type: string
+                      type: array
+                    message:
+                      description: What is wrong, where, and what to do.
+                      type: string
+                    offered:
+                      description: The last five versions that have waited for approval
+                        since the last write, oldest first. Each can be approved.
+                      items:
+                        type: string
+                      type: array
+                    overruled:
+                      description: What a person has decided against, by changing
+                        the version while the policy existed.
+                      nullable: true
+                      properties:
+                        selectionHash:
+                          description: Identifies the repository, selection and pin
+                            that it holds for.
+                          type: string
+                        version:
+                          description: Only a version that is newer than this one
+                            is written.
+                          type: string
+                      required:
+                      - selectionHash
+                      - version
+                      type: object
+                    pendingWrite:
+                      description: A write that is about to be made. It is recorded
+                        first, so that a restart loses nothing.
+                      nullable: true
+                      properties:
+                        applicationGeneration:
+                          description: The Application's generation after the write.
+                            An older copy says nothing about the write.
+                          format: int64
+                          nullable: true
+                          type: integer
+                        approvedBy:
+                          description: Who has approved it. The name is followed by
+                            (unverified) unless the admission policy has checked it.
+                          nullable: true
+                          type: string
+                        attempts:
+                          description: |-
+                            1, or 2 once the version has been written again after a wipe. There is no third attempt.
+                            landfall.dev/retry sets it to 0.
+                          format: int32
+                          type: integer
+                        branch:
+                          description: 'For a write to git: the base branch.'
+                          nullable: true
+                          type: string
+                        built:
+                          description: When the image was built, under the strategy
+                            NewestBuild.
+                          format: date-time
+                          nullable: true
+                          type: string
+                        commit:
+                          description: 'For a write to git: its commit or, after a
+                            merge or a restart, the first seen to hold it.'
+                          nullable: true
+                          type: string
+                        digest:
+                          description: What the version resolved to in the registry
+                            when it was written. Empty if a rollback did not know.
+                          type: string
+                        doubt:
+                          description: Why no render could show that.
+                          nullable: true
+                          type: string
+                        ended:
+                          description: |-
+                            For a write on another branch: Closed if its pull request was closed unmerged, or Undone if someone has
+                            taken it off the branch or reverted its merge. Withdrawn if the policy no longer wants it.
+                          nullable: true
+                          type: string
+                        fallback:
+                          description: |-
+                            The version to write back if this one fails. It is removed once the version has landed, and when a
+                            failure could not be its fault. In a rollback itself, it is the version written.
+                          nullable: true
+                          type: string
+                        followed:
+                          description: |-
+                            How far the Application had come when landfall began to follow this write without a break. It is kept
+                            while the write can be rolled back or is soaking, and tells after a restart what may have been missed.
+                          nullable: true
+                          properties:
+                            deployments:
+                              description: How many deployments its history had counted
+                                before the write.
+                              format: int64
+                              type: integer
+                            generation:
+                              description: The Application's generation. It is -1
+                                while landfall does not follow the rollout, as when
+                                it is suspended.
+                              format: int64
+                              type: integer
+                          required:
+                          - deployments
+                          - generation
+                          type: object
+                        from:
+                          description: The version before the write, if one was known.
+                          nullable: true
+                          type: string
+                        proved:
+                          description: Whether a render has shown that it changes
+                            the image, and harms nothing.
+                          type: boolean
+                        pullRequest:
+                          description: The page of the pull request that has carried
+                            it.
+                          nullable: true
+                          type: string
+                        refreshedAfter:
+                          description: The end of the last sync after which Argo CD
+                            was asked to assess the Application again.
+                          format: date-time
+                          nullable: true
+                          type: string
+                        refreshes:
+                          description: How often Argo CD has been asked to fetch the
+                            commit.
+                          nullable: true
+                          properties:
+                            count:
+                              description: At most three.
+                              format: int32
+                              type: integer
+                            last:
+                              description: When it was last asked.
+                              format: date-time
+                              type: string
+                          required:
+                          - count
+                          - last
+                          type: object
+                        replaced:
+                          description: |-
+                            What the Application's entry held before landfall first wrote it. An owner that puts this back
+                            has wiped the write.
+                          nullable: true
+                          type: string
+                        repoURL:
+                          description: 'For a write to git: the repository.'
+                          nullable: true
+                          type: string
+                        repository:
+                          description: The repository that the version belongs to.
+                          type: string
+                        rollout:
+                          description: The time that counts towards rolloutTimeout.
+                            Absent until the sync starts.
+                          nullable: true
+                          properties:
+                            runningSince:
+                              description: Since when time has been counting. Absent
+                                while it does not.
+                              format: date-time
+                              nullable: true
+                              type: string
+                            spentSeconds:
+                              description: Seconds counted before the last pause.
+                              format: int64
+                              type: integer
+                          required:
+                          - spentSeconds
+                          type: object
+                        selectionHash:
+                          description: The selectionHash under which the version was
+                            chosen.
+                          type: string
+                        summary:
+                          description: 'For a chart: what changes in the manifests.'
+                          items:
+                            type: string
+                          type: array
+                        time:
+                          description: When it was written.
+                          format: date-time
+                          type: string
+                        to:
+                          description: The version written.
+                          type: string
+                        uses:
+                          description: The objects that have the image in that render.
+                          items:
+                            properties:
+                              group:
+                                description: The object's API group.
+                                type: string
+                              ignored:
+                                description: Whether a rule in argocd-cm may hide
+                                  a change of its image from Argo CD.
+                                type: boolean
+                              kind:
+                                description: The object's kind.
+                                type: string
+                              name:
+                                description: The object's name. Absent if it is generated,
+                                  or if the entry stands for several objects.
+                                type: string
+                              role:
+                                description: |-
+                                  How a new version reaches its Pods. Rolling: Argo CD's health check waits for all replicas. Manual: a person
+                                  replaces them, as under OnDelete or a partition. Unchecked: its health does not tell. Batch: a Job or a
+                                  CronJob. Hook: it runs in a sync.
+                                type: string
+                              version:
+                                description: The version that the manifests give it.
+                                type: string
+                            required:
+                            - kind
+                            - role
+                            - version
+                            type: object
+                          type: array
+                      required:
+                      - attempts
+                      - digest
+                      - repository
+                      - selectionHash
+                      - time
+                      - to
+                      type: object
+                    proof:
+                      description: What earlier renders have shown. It decides what
+                        happens while no render can be made.
+                      nullable: true
+                      properties:
+                        refusal:
+                          description: What the last render refused. It stands until
+                            a render says otherwise.
+                          nullable: true
+                          properties:
+                            basis:
+                              description: Identifies the sources and the target that
+                                it holds for.
+                              type: string
+                            message:
+                              description: What is wrong, where, and what to do.
+                              type: string
+                            reason:
+                              description: Why it was refused, in one word.
+                              type: string
+                            version:
+                              description: The version that was tried. Absent if it
+                                was the search for a target that failed.
+                              nullable: true
+                              type: string
+                          required:
+                          - basis
+                          - message
+                          - reason
+                          type: object
+                        source:
+                          description: Identifies the source that has been rendered.
+                            While that cannot be rendered, a write waits.
+                          nullable: true
+                          type: string
+                      type: object
+                    proposedWrite:
+                      description: A write that is on another branch, and has not
+                        been merged.
+                      nullable: true
+                      properties:
+                        applicationGeneration:
+                          description: The Application's generation after the write.
+                            An older copy says nothing about the write.
+                          format: int64
+                          nullable: true
+                          type: integer
+                        approvedBy:
+                          description: Who has approved it. The name is followed by
+                            (unverified) unless the admission policy has checked it.
+                          nullable: true
+                          type: string
+                        attempts:
+                          description: |-
+                            1, or 2 once the version has been written again after a wipe. There is no third attempt.
+                            landfall.dev/retry sets it to 0.
+                          format: int32
+                          type: integer
+                        branch:
+                          description: 'For a write to git: the base branch.'
+                          nullable: true
+                          type: string
+                        built:
+                          description: When the image was built, under the strategy
+                            NewestBuild.
+                          format: date-time
+                          nullable: true
+                          type: string
+                        commit:
+                          description: 'For a write to git: its commit or, after a
+                            merge or a restart, the first seen to hold it.'
+                          nullable: true
+                          type: string
+                        digest:
+                          description: What the version resolved to in the registry
+                            when it was written. Empty if a rollback did not know.
+                          type: string
+                        doubt:
+                          description: Why no render could show that.
+                          nullable: true
+                          type: string
+                        ended:
+                          description: |-
+                            For a write on another branch: Closed if its pull request was closed unmerged, or Undone if someone has
+                            taken it off the branch or reverted its merge. Withdrawn if the policy no longer wants it.
+                          nullable: true
+                          type: string
+                        fallback:
+                          description: |-
+                            The version to write back if this one fails. It is removed once the version has landed, and when a
+                            failure could not be its fault. In a rollback itself, it is the version written.
+                          nullable: true
+                          type: string
+                        followed:
+                          description: |-
+                            How far the Application had come when landfall began to follow this write without a break. It is kept
+                            while the write can be rolled back or is soaking, and tells after a restart what may have been missed.
+                          nullable: true
+                          properties:
+                            deployments:
+                              description: How many deployments its history had counted
+                                before the write.
+                              format: int64
+                              type: integer
+                            generation:
+                              description: The Application's generation. It is -1
+                                while landfall does not follow the rollout, as when
+                                it is suspended.
+                              format: int64
+                              type: integer
+                          required:
+                          - deployments
+                          - generation
+                          type: object
+                        from:
+                          description: The version before the write, if one was known.
+                          nullable: true
+                          type: string
+                        proved:
+                          description: Whether a render has shown that it changes
+                            the image, and harms nothing.
+                          type: boolean
+                        pullRequest:
+                          description: The page of the pull request that has carried
+                            it.
+                          nullable: true
+                          type: string
+                        refreshedAfter:
+                          description: The end of the last sync after which Argo CD
+                            was asked to assess the Application again.
+                          format: date-time
+                          nullable: true
+                          type: string
+                        refreshes:
+                          description: How often Argo CD has been asked to fetch the
+                            commit.
+                          nullable: true
+                          properties:
+                            count:
+                              description: At most three.
+                              format: int32
+                              type: integer
+                            last:
+                              description: When it was last asked.
+                              format: date-time
+                              type: string
+                          required:
+                          - count
+                          - last
+                          type: object
+                        replaced:
+                          description: |-
+                            What the Application's entry held before landfall first wrote it. An owner that puts this back
+                            has wiped the write.
+                          nullable: true
+                          type: string
+                        repoURL:
+                          description: 'For a write to git: the repository.'
+                          nullable: true
+                          type: string
+                        repository:
+                          description: The repository that the version belongs to.
+                          type: string
+                        rollout:
+                          description: The time that counts towards rolloutTimeout.
+                            Absent until the sync starts.
+                          nullable: true
+                          properties:
+                            runningSince:
+                              description: Since when time has been counting. Absent
+                                while it does not.
+                              format: date-time
+                              nullable: true
+                              type: string
+                            spentSeconds:
+                              description: Seconds counted before the last pause.
+                              format: int64
+                              type: integer
+                          required:
+                          - spentSeconds
+                          type: object
+                        selectionHash:
+                          description: The selectionHash under which the version was
+                            chosen.
+                          type: string
+                        summary:
+                          description: 'For a chart: what changes in the manifests.'
+                          items:
+                            type: string
+                          type: array
+                        time:
+                          description: When it was written.
+                          format: date-time
+                          type: string
+                        to:
+                          description: The version written.
+                          type: string
+                        uses:
+                          description: The objects that have the image in that render.
+                          items:
+                            properties:
+                              group:
+                                description: The object's API group.
+                                type: string
+                              ignored:
+                                description: Whether a rule in argocd-cm may hide
+                                  a change of its image from Argo CD.
+                                type: boolean
+                              kind:
+                                description: The object's kind.
+                                type: string
+                              name:
+                                description: The object's name. Absent if it is generated,
+                                  or if the entry stands for several objects.
+                                type: string
+                              role:
+                                description: |-
+                                  How a new version reaches its Pods. Rolling: Argo CD's health check waits for all replicas. Manual: a person
+                                  replaces them, as under OnDelete or a partition. Unchecked: its health does not tell. Batch: a Job or a
+                                  CronJob. Hook: it runs in a sync.
+                                type: string
+                              version:
+                                description: The version that the manifests give it.
+                                type: string
+                            required:
+                            - kind
+                            - role
+                            - version
+                            type: object
+                          type: array
+                      required:
+                      - attempts
+                      - digest
+                      - repository
+                      - selectionHash
+                      - time
+                      - to
+                      type: object
+                    reason:
+                      description: Why the image is in its state, in one word.
+                      type: string
+                    rejected:
+                      description: The last eight versions that were rolled back,
+                        oldest first. landfall.dev/retry clears them.
+                      items:
+                        properties:
+                          fallback:
+                            description: The version that its rollback writes.
+                            nullable: true
+                            type: string
+                          message:
+                            description: What Argo CD said of the failure, if anything.
+                            type: string
+                          reason:
+                            description: Degraded, SyncFailed or TimedOut.
+                            type: string
+                          repository:
+                            description: The repository that the version belongs to.
+                            type: string
+                          retryAlone:
+                            description: Whether it will be tried once more, alone.
+                              It failed beside other images, which may have been the
+                              cause.
+                            type: boolean
+                          stopped:
+                            description: 'While it is still asked for: the rollback,
+                              and the last newer version, if they could not be written
+                              in its place.'
+                            items:
+                              properties:
+                                declined:
+                                  description: True if a person has closed its pull
+                                    request or undone its commit, false if a render
+                                    or a server refused it.
+                                  type: boolean
+                                version:
+                                  description: The version that was to be written.
+                                  type: string
+                              required:
+                              - version
+                              type: object
+                            type: array
+                          time:
+                            description: When it was given up.
+                            format: date-time
+                            type: string
+                          version:
+                            description: The version that failed.
+                            type: string
+                        required:
+                        - reason
+                        - repository
+                        - time
+                        - version
+                        type: object
+                      type: array
+                    rendered:
+                      description: What a render says about the image, where its Pods
+                        do not tell enough.
+                      nullable: true
+                      properties:
+                        inputs:
+                          description: Identifies the files and settings that were
+                            rendered.
+                          type: string
+                        kinds:
+                          description: The kinds of the objects that have it.
+                          items:
+                            type: string
+                          type: array
+                        name:
+                          description: 'The name that the manifests give the image,
+                            if it is not its repository: a mirror''s, say.'
+                          nullable: true
+                          type: string
+                        uses:
+                          description: Those objects.
+                          items:
+                            properties:
+                              group:
+                                description: The object's API group.
+                                type: string
+                              ignored:
+                                description: Whether a rule in argocd-cm may hide
+                                  a change of its image from Argo CD.
+                                type: boolean
+                              kind:
+                                description: The object's kind.
+                                type: string
+                              name:
+                                description: The object's name. Absent if it is generated,
+                                  or if the entry stands for several objects.
+                                type: string
+                              role:
+                                description: |-
+                                  How a new version reaches its Pods. Rolling: Argo CD's health check waits for all replicas. Manual: a person
+                                  replaces them, as under OnDelete or a partition. Unchecked: its health does not tell. Batch: a Job or a
+                                  CronJob. Hook: it runs in a sync.
+                                type: string
+                              version:
+                                description: The version that the manifests give it.
+                                type: string
+                            required:
+                            - kind
+                            - role
+                            - version
+                            type: object
+                          type: array
+                        versions:
+                          description: Its versions in the source that Argo CD compared
+                            last.
+                          items:
+                            type: string
+                          type: array
+                      type: object
+                    seen:
+                      description: 'For select.minAge: versions whose age the registry
+                        cannot tell, or whose tag may move on. Best first.'
+                      items:
+                        properties:
+                          time:
+                            description: When it was built, or else first seen.
+                            format: date-time
+                            type: string
+                          version:
+                            description: As tag@digest.
+                            type: string
+                        required:
+                        - time
+                        - version
+                        type: object
+                      type: array
+                    selectionHash:
+                      description: Identifies the repository and selection that latest
+                        belongs to.
+                      type: string
+                    since:
+                      description: When the reason last changed.
+                      format: date-time
+                      nullable: true
+                      type: string
+                    state:
+                      description: Applied, Pending, Held, Blocked, Stalled or Unverified.
+                      type: string
+                    step:
+                      description: |-
+                        The step of the update that the reason comes from, if that is not its usual one. Git, say, for
+                        CredentialsInvalid, which usually comes from the Registry.
+                      nullable: true
+                      type: string
+                    target:
+                      description: Where the version is written.
+                      nullable: true
+                      properties:
+                        chart:
+                          description: Only in status.charts.
+                          nullable: true
+                          properties:
+                            dependency:
+                              description: What its entry in Chart.yaml or in helmCharts
+                                goes by.
+                              nullable: true
+                              type: string
+                            name:
+                              description: The chart's name.
+                              type: string
+                            place:
+                              description: TargetRevision, Dependency or HelmCharts.
+                                Absent until the chart has been found.
+                              nullable: true
+                              type: string
+                            repoURL:
+                              description: Its Helm repository or registry.
+                              type: string
+                          type: object
                         file:
                           description: 'For writeBack.method Git: this image''s file,
                             in place of writeBack.git.path.'
@@ -2829,6 +4441,27 @@ spec:
                         By default, a render finds it.
                       nullable: true
                       properties:
+                        chart:
+                          description: Only in status.charts.
+                          nullable: true
+                          properties:
+                            dependency:
+                              description: What its entry in Chart.yaml or in helmCharts
+                                goes by.
+                              nullable: true
+                              type: string
+                            name:
+                              description: The chart's name.
+                              type: string
+                            place:
+                              description: TargetRevision, Dependency or HelmCharts.
+                                Absent until the chart has been found.
+                              nullable: true
+                              type: string
+                            repoURL:
+                              description: Its Helm repository or registry.
+                              type: string
+                          type: object
                         file:
                           description: 'For writeBack.method Git: this image''s file,
                             in place of writeBack.git.path.'
@@ -3001,6 +4634,8 @@ spec:
                     rule: '!has(self.target) || !has(self.target.plugin) || (has(self.target.plugin.image)
                       ? !has(self.target.plugin.tag) && !has(self.target.plugin.repository)
                       : has(self.target.plugin.tag))'
+                  - message: 'a chart belongs in charts: remove target.chart'
+                    rule: '!has(self.target) || !has(self.target.chart)'
                   - message: 'a group moves to a version that all its images have,
                       and strategy Digest has none: remove group'
                     rule: '!has(self.group) || !has(self.select) || self.select.strategy
@@ -3116,6 +4751,105 @@ spec:
                         - null
                         nullable: true
                         type: string
+                      charts:
+                        description: The Helm charts to keep up to date, each under
+                          an alias of its own.
+                        items:
+                          description: One Helm chart. Its name and its repository
+                            come from the Application.
+                          properties:
+                            alias:
+                              description: A name for this chart, which no other chart
+                                or image of the policy has. The status uses it.
+                              maxLength: 128
+                              pattern: ^[A-Za-z0-9][-A-Za-z0-9._]*$|[$][{]app[.]
+                              type: string
+                            dependency:
+                              description: |-
+                                The name or alias of a dependency in Chart.yaml, or the name or releaseName of an entry in a kustomization's
+                                helmCharts. Needed only where there are several.
+                              maxLength: 253
+                              minLength: 1
+                              nullable: true
+                              type: string
+                            file:
+                              description: 'For writeBack.method Git: the file with
+                                the Application''s manifest, where landfall cannot
+                                find that itself.'
+                              maxLength: 1024
+                              minLength: 1
+                              nullable: true
+                              type: string
+                            pin:
+                              description: Hold the chart at this version. It may
+                                be an older one, or one that select rules out.
+                              maxLength: 128
+                              nullable: true
+                              pattern: ^v?[0-9]+\.[0-9]+[-+A-Za-z0-9._]*$|[$][{]app[.]
+                              type: string
+                            select:
+                              default: {}
+                              description: How to choose the version. By default,
+                                the highest that is no pre-release.
+                              properties:
+                                allowDowngrade:
+                                  description: Write the best version even when it
+                                    ranks below the current one.
+                                  type: boolean
+                                exclude:
+                                  description: Globs, such as 4.3.*, for versions
+                                    that are never chosen.
+                                  items:
+                                    maxLength: 256
+                                    minLength: 1
+                                    type: string
+                                  maxItems: 100
+                                  type: array
+                                limit:
+                                  description: How far to go from the current version.
+                                    From 4.2.1, Patch takes any 4.2.x and Minor any
+                                    4.x.
+                                  enum:
+                                  - Patch
+                                  - Minor
+                                  - null
+                                  nullable: true
+                                  type: string
+                                minAge:
+                                  description: |-
+                                    Take a version only once it is this old, such as 72h. Age counts from when the repository says that it was
+                                    published or, where it does not, from when landfall first saw it.
+                                  maxLength: 128
+                                  type: string
+                                  x-kubernetes-validations:
+                                  - message: must be a duration of at least 1s in
+                                      the units h, m and s, such as 30s, 2m or 1h30m
+                                    rule: self.contains('${app.') || (self.matches('^([0-9]{1,6}([.][0-9]{1,3})?(ms|s|m|h))+$')
+                                      && duration(self) >= duration('1s'))
+                                range:
+                                  description: 'The allowed versions, as in Helm:
+                                    4.x, ~4.2, ">=4.2 <6". A pre-release matches only
+                                    where the range names one.'
+                                  maxLength: 256
+                                  minLength: 1
+                                  nullable: true
+                                  type: string
+                              type: object
+                            source:
+                              description: The name of an entry of spec.sources, or
+                                its index from 0. Needed only where several have a
+                                chart.
+                              nullable: true
+                              x-kubernetes-int-or-string: true
+                          required:
+                          - alias
+                          type: object
+                        maxItems: 16
+                        minItems: 1
+                        type: array
+                        x-kubernetes-list-map-keys:
+                        - alias
+                        x-kubernetes-list-type: map
                       degradedFor:
                         description: How long the Application must be Degraded before
                           a version has failed. 1m by default.
@@ -3325,6 +5059,27 @@ spec:
                                 written. By default, a render finds it.
                               nullable: true
                               properties:
+                                chart:
+                                  description: Only in status.charts.
+                                  nullable: true
+                                  properties:
+                                    dependency:
+                                      description: What its entry in Chart.yaml or
+                                        in helmCharts goes by.
+                                      nullable: true
+                                      type: string
+                                    name:
+                                      description: The chart's name.
+                                      type: string
+                                    place:
+                                      description: TargetRevision, Dependency or HelmCharts.
+                                        Absent until the chart has been found.
+                                      nullable: true
+                                      type: string
+                                    repoURL:
+                                      description: Its Helm repository or registry.
+                                      type: string
+                                  type: object
                                 file:
                                   description: 'For writeBack.method Git: this image''s
                                     file, in place of writeBack.git.path.'
@@ -3508,6 +5263,8 @@ spec:
                             rule: '!has(self.target) || !has(self.target.plugin) ||
                               (has(self.target.plugin.image) ? !has(self.target.plugin.tag)
                               && !has(self.target.plugin.repository) : has(self.target.plugin.tag))'
+                          - message: 'a chart belongs in charts: remove target.chart'
+                            rule: '!has(self.target) || !has(self.target.chart)'
                           - message: 'a group moves to a version that all its images
                               have, and strategy Digest has none: remove group'
                             rule: '!has(self.group) || !has(self.select) || self.select.strategy
@@ -3945,8 +5702,10 @@ spec:
               rule: has(self.namePatterns) || (has(self.selector) && ((has(self.selector.matchLabels)
                 && self.selector.matchLabels.size() > 0) || (has(self.selector.matchExpressions)
                 && self.selector.matchExpressions.size() > 0)))
-            - message: 'say which images are meant: set template.spec.images or discover'
-              rule: has(self.discover) || (has(self.template.spec) && has(self.template.spec.images))
+            - message: 'say which images are meant: set template.spec.images or discover,
+                or else template.spec.charts'
+              rule: has(self.discover) || (has(self.template.spec) && (has(self.template.spec.images)
+                || has(self.template.spec.charts)))
           status:
             description: Where the set's policies stand, in sum.
             nullable: true

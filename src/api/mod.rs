@@ -2,6 +2,7 @@
 //! reasons. No I/O.
 
 mod approval;
+mod chart;
 mod fields;
 mod guards;
 mod later;
@@ -21,6 +22,7 @@ mod uses;
 mod write_back;
 
 pub use approval::{ApprovalDecision, ImageUpdateApproval, ImageUpdateApprovalSpec, PolicyIdentity};
+pub use chart::{ChartPlace, ChartProof, ChartSelect, ChartSpec, ChartTarget};
 pub use fields::LocalRef;
 pub use guards::{ApprovalMode, Cosign, Rollback, Verify, Window, WindowKind};
 pub use later::LaterWord;

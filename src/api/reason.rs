@@ -50,6 +50,7 @@ pub enum Reason {
     AwaitingUpstream,
     AwaitingApproval,
     Barred,
+    DestructiveChange,
     // Blocked by the spec or ownership
     InvalidSpec,
     ApplicationNotFound,
@@ -165,7 +166,7 @@ impl Reason {
             TooYoung | AwaitingUpstream           => (Held,       5, Step::Choice,      Never),
             EditedElsewhere                       => (Held,       5, Step::Gate,        IfLatest),
             DryRun                                => (Held,       5, Step::Write,       IfLatest),
-            AwaitingApproval                      => (Held,       5, Step::Write,       Never),
+            AwaitingApproval | DestructiveChange  => (Held,       5, Step::Write,       Never),
             OutsideWindow | GroupIncomplete       => (Held,       5, Step::Write,       Never),
             PullRequestClosed                     => (Held,       5, Step::PullRequest, IfLatest),
 
@@ -181,6 +182,10 @@ impl Reason {
     pub fn precedence(self, state: State) -> u8 {
         let properties = self.properties(state);
         if properties.state == state { properties.precedence } else { state.precedence() }
+    }
+
+    pub(crate) fn awaits_approval(self) -> bool {
+        matches!(self, Self::AwaitingApproval | Self::DestructiveChange)
     }
 
     pub fn state(self) -> State {
@@ -253,6 +258,8 @@ pub enum WarningReason {
     SyncRetrying,
     SharedFile,
     ApprovalUnused,
+    ValuesIgnored,
+    BehindChart,
     #[serde(untagged)]
     Later(LaterWord), // One that a later release has stored.
 }

@@ -37,8 +37,8 @@ use super::{ImageSpec, ImageUpdatePolicySpec, Reason, State};
     "rule": "has(self.namePatterns) || (has(self.selector) && ((has(self.selector.matchLabels) && self.selector.matchLabels.size() > 0) || (has(self.selector.matchExpressions) && self.selector.matchExpressions.size() > 0)))",
     "message": "say which Applications are meant: set selector or namePatterns; namePatterns ['*'] is all of them",
 }, {
-    "rule": "has(self.discover) || (has(self.template.spec) && has(self.template.spec.images))",
-    "message": "say which images are meant: set template.spec.images or discover",
+    "rule": "has(self.discover) || (has(self.template.spec) && (has(self.template.spec.images) || has(self.template.spec.charts)))",
+    "message": "say which images are meant: set template.spec.images or discover, or else template.spec.charts",
 }]))]
 pub struct ImageUpdatePolicySetSpec {
     /// The labels that an Application must have.
@@ -98,6 +98,8 @@ fn spec_without_application(generator: &mut SchemaGenerator) -> Schema {
     let mut schema = ImageUpdatePolicySpec::json_schema(generator);
     remove_field(&mut schema, "applicationRef");
     schema.remove("required");
+    // With `discover` it needs no image. An alias may be a variable, so each policy is checked when it is made.
+    schema.remove("x-kubernetes-validations");
     admit_variables(schema)
 }
 

@@ -11,15 +11,15 @@ use serde::{Deserialize, Serialize};
 
 use super::fields::{duration, duration_or_zero};
 use super::{
-    ApprovalMode, GitWriteBack, LocalRef, PolicyStatus, Promotion, Rollback, Select, Target, Upstream,
-    Verify, Window, WriteBack, WriteMethod,
+    ApprovalMode, ChartSpec, GitWriteBack, LocalRef, PolicyStatus, Promotion, Rollback, Select, Target,
+    Upstream, Verify, Window, WriteBack, WriteMethod,
 };
 
 /// A new value in this annotation of a policy rescans it and clears `Reverted`, `EditedElsewhere`,
 /// `PullRequestClosed` and `RolledBack`.
 pub const RETRY_ANNOTATION: &str = "landfall.dev/retry";
 
-/// Which Application to keep up to date, and which of its images.
+/// Which Application to keep up to date, and which of its images and charts.
 #[derive(CustomResource, Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[kube(
     group = "landfall.dev",
@@ -38,14 +38,28 @@ pub const RETRY_ANNOTATION: &str = "landfall.dev/retry";
     printcolumn(name = "Message", type_ = "string", json_path = ".status.message", priority = "1")
 )]
 #[serde(rename_all = "camelCase")]
+#[schemars(extend("x-kubernetes-validations" = [{
+    "rule": "has(self.images) || has(self.charts)",
+    "message": "say what to keep up to date: set images, charts or both",
+}, {
+    "rule": "!has(self.images) || !has(self.charts) || self.charts.all(c, self.images.all(i, i.alias != c.alias))",
+    "message": "a chart and an image have one alias: rename one of them",
+}]))]
 pub struct ImageUpdatePolicySpec {
     /// The Argo CD Application to update, in the policy's own namespace.
     pub application_ref: LocalRef,
 
     /// The images to keep up to date, each under an alias of its own.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(min = 1, max = ImageUpdatePolicy::MOST_IMAGES))]
     #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["alias"]))]
     pub images: Vec<ImageSpec>,
+
+    /// The Helm charts to keep up to date, each under an alias of its own.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(min = 1, max = 16))]
+    #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["alias"]))]
+    pub charts: Vec<ChartSpec>,
 
     /// How often to list the registry, such as 30s, 2m or 1h30m. At least 1s.
     #[serde(default = "default_interval")]
@@ -173,6 +187,10 @@ pub enum Preflight {
     {
         "rule": "!has(self.target) || !has(self.target.plugin) || (has(self.target.plugin.image) ? !has(self.target.plugin.tag) && !has(self.target.plugin.repository) : has(self.target.plugin.tag))",
         "message": "target.plugin needs either tag (with repository, if you like) or image alone",
+    },
+    {
+        "rule": "!has(self.target) || !has(self.target.chart)",
+        "message": "a chart belongs in charts: remove target.chart",
     },
     {
         "rule": "!has(self.group) || !has(self.select) || self.select.strategy != 'Digest'",

@@ -9,8 +9,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Claim, FailedSync, Followed, Landing, Overruled, ProofRecord, ProposalEnd, Reason, Rejected, Release,
-    State, Step, Target, Use, WarningReason,
+    ChartProof, Claim, FailedSync, Followed, Landing, Overruled, ProofRecord, ProposalEnd, Reason, Rejected,
+    Release, State, Step, Target, Use, WarningReason,
 };
 
 /// Where each image stands.
@@ -29,7 +29,7 @@ pub struct PolicyStatus {
     #[serde(default, rename = "applicationUID", skip_serializing_if = "Option::is_none")]
     pub application_uid: Option<String>,
 
-    /// How many of the images are applied, such as 3/4.
+    /// How many of the images and charts are applied, such as 3/4.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub applied: String,
 
@@ -57,6 +57,11 @@ pub struct PolicyStatus {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["alias"]))]
     pub images: Vec<ImageStatus>,
+
+    /// One entry for each chart of the spec. A version has _ in place of +.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["alias"]))]
+    pub charts: Vec<ImageStatus>,
 
     /// The pull request that an update waits for, or that was closed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -270,6 +275,11 @@ pub struct Rendered {
     /// Identifies the files and settings that were rendered.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub inputs: String,
+
+    /// In the answer to a trial of a chart's version.
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub chart: Option<Box<ChartProof>>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -343,6 +353,10 @@ pub struct Write {
     /// The objects that have the image in that render.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub uses: Vec<Use>,
+
+    /// For a chart: what changes in the manifests.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub summary: Vec<String>,
 
     /// Why no render could show that.
     #[serde(default, skip_serializing_if = "Option::is_none")]

@@ -5,6 +5,8 @@ use std::fmt;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
 
+use super::ChartTarget;
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Target {
     /// For a Helm source: the value keys to set, written as for helm --set.
@@ -19,6 +21,10 @@ pub struct Target {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub plugin: Option<PluginTarget>,
 
+    /// Only in status.charts.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub chart: Option<ChartTarget>,
+
     /// The name of an entry of spec.sources, or its index from 0. Needed only where several sources
     /// could take the image.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -31,7 +37,7 @@ pub struct Target {
     pub file: Option<String>,
 }
 
-fn int_or_string(_: &mut SchemaGenerator) -> Schema {
+pub(super) fn int_or_string(_: &mut SchemaGenerator) -> Schema {
     json_schema!({ "x-kubernetes-int-or-string": true })
 }
 

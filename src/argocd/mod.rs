@@ -36,4 +36,5 @@ pub use repo_url::RepoUrl;
 pub(crate) use resource::Health;
 pub(crate) use signatures::SignatureRule;
 pub use source::SourceType;
+pub(crate) use target::ChartSearch;
 pub use target::{Reading, Slot, TargetSpec, files, key_path};

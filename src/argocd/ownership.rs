@@ -7,9 +7,11 @@ use serde_json::{Value, json};
 
 use super::annotations::SKIP_RECONCILE;
 use super::readers::Readers;
+use super::source::Sources;
 use super::{Application, ApplicationPatch, ApplicationSet, Project, Slot};
-use crate::api::{Finding, Reason};
+use crate::api::{ChartTarget, Finding, Reason};
 use crate::image::{Digest, Version};
+use crate::json::text;
 
 /// What other objects say about an Application.
 #[derive(Clone, Debug, Default)]
@@ -42,6 +44,15 @@ pub struct Writable<'a> {
 /// Refuses an Application that landfall must not write to: a parent, one that is being deleted or is invalid,
 /// or one that Argo CD has not compared yet.
 pub fn check<'a>(app: &'a Application, relatives: &'a Relatives) -> Result<Writable<'a>, Finding> {
+    check_with_charts(app, relatives, &[])
+}
+
+/// `proved` are versions of charts that are known to deploy no Application, so that they need no comparison.
+pub(crate) fn check_with_charts<'a>(
+    app: &'a Application,
+    relatives: &'a Relatives,
+    proved: &[(&ChartTarget, Version)],
+) -> Result<Writable<'a>, Finding> {
     let name = &app.name;
     if app.lists_children() || !relatives.tracked.is_empty() {
         return Err(parent(app, relatives));
@@ -60,7 +71,7 @@ pub fn check<'a>(app: &'a Application, relatives: &'a Relatives) -> Result<Writa
             format!("Argo CD rejects Application {name}; correct its spec. Argo CD says: {error}"),
         ));
     }
-    if !app.is_observed() || !app.compared.same_locations(&app.sources) {
+    if !app.is_observed() || !is_compared(app, proved) {
         let remedy = match app.skips_reconcile {
             true => format!("remove its annotation {SKIP_RECONCILE}"),
             false => {
@@ -75,6 +86,23 @@ pub fn check<'a>(app: &'a Application, relatives: &'a Relatives) -> Result<Writa
         ));
     }
     Ok(Writable { app, relatives })
+}
+
+fn is_compared(app: &Application, proved: &[(&ChartTarget, Version)]) -> bool {
+    let as_if = |compared: Sources, (index, source): (usize, &Value)| {
+        let (chart, revision) = (ChartTarget::of_source(source), text(source, "/targetRevision"));
+        match proved
+            .iter()
+            .any(|(own, version)| Some(*own) == chart.as_ref() && own.spelled(version) == revision)
+        {
+            true => {
+                compared.edited(index, |it| json_patch::merge(it, &json!({ "targetRevision": revision })))
+            }
+            false => compared,
+        }
+    };
+    app.compared.same_locations(&app.sources)
+        || app.sources.all().iter().enumerate().fold(app.compared.clone(), as_if).same_locations(&app.sources)
 }
 
 fn parent(app: &Application, relatives: &Relatives) -> Finding {

@@ -142,6 +142,7 @@ impl Cluster {
 
 pub fn read_policy(policy: &Value, name: &str) -> anyhow::Result<ImageUpdatePolicy> {
     ImageUpdatePolicy::read(policy)
+        .map(ImageUpdatePolicy::folded)
         .with_context(|| format!("cannot read the policy {name}; is the operator newer than this command?"))
 }
 

@@ -16,7 +16,9 @@ impl FromStr for NamedVersion {
 
     fn from_str(text: &str) -> Result<Self, String> {
         let (alias, version) = text.split_once('=').ok_or("write an alias and a tag, such as api=1.4.2")?;
+        // A chart has `+` where its tag has `_`.
         let version = version
+            .replace('+', "_")
             .parse()
             .map_err(|_| format!("{version:?} is no tag, tag@digest or digest; leave the repository out"))?;
         Ok(Self { alias: alias.into(), version })

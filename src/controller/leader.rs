@@ -115,7 +115,12 @@ pub async fn lead(replica: &Arc<Replica>, term: Term, shutdown: impl Future<Outp
     let render_pool =
         Arc::new(RenderPool::new(kube.clone(), credentials.clone(), registries.clone(), scratch, *limits));
     let workers = Arc::new(Workers {
-        scanner: Scanner::supervised(registries.clone(), wake.clone(), supervisor.clone()),
+        scanner: Scanner::supervised(
+            registries.clone(),
+            Some(render_pool.chart_opener()),
+            wake.clone(),
+            supervisor.clone(),
+        ),
         git: Git::new(credentials, *limits, scratch, wake.clone(), term.clone(), supervisor.clone()),
         prover: Prover::new(render_pool.clone(), wake.clone(), supervisor.clone()),
         upstreams: RemoteUpstreams::new(

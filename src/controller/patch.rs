@@ -33,7 +33,9 @@ pub async fn replace_status(
     kube: &kube::Client,
     policy: &ImageUpdatePolicy,
 ) -> kube::Result<ImageUpdatePolicy> {
-    let body = serde_json::to_vec(policy).map_err(kube::Error::SerdeError)?;
+    let status = policy.status.clone().map(|status| policy.unfolded(status));
+    let body = serde_json::to_vec(&ImageUpdatePolicy { status, ..policy.clone() })
+        .map_err(kube::Error::SerdeError)?;
     let request =
         kube::core::Request::new(ImageUpdatePolicy::url_path(&(), policy.metadata.namespace.as_deref()))
             .replace_subresource("status", &policy.name_any(), &post_parameters(), body)

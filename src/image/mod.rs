@@ -1,6 +1,8 @@
 //! Image names, versions, and the choice among them. No I/O.
 
 pub(crate) mod alias;
+mod chart;
+mod chart_version;
 pub(crate) mod fields;
 pub(crate) mod lines;
 mod pattern;
@@ -11,6 +13,7 @@ pub(crate) mod registry_url;
 mod selector;
 mod strategy;
 
+pub(crate) use chart::{ChartAddress, ChartReader};
 pub use pattern::{HostPattern, PathPrefix, PatternError, Scope};
 pub use platform::Platform;
 pub use range::{Range, RangeError};

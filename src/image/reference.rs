@@ -3,10 +3,12 @@
 use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::str::FromStr;
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use regex::Regex;
 use sha2::{Digest as _, Sha256};
+
+use super::chart::ChartAddress;
 
 pub(crate) const DOCKER_HUB: &str = "docker.io";
 
@@ -28,9 +30,25 @@ pub struct Repository {
     spelling: String,
     host: String,
     path: String,
+    chart: Option<Arc<ChartAddress>>,
 }
 
 impl Repository {
+    /// It equals no image's. In a registry it has the host and the path that a webhook names.
+    pub(crate) fn of_chart(address: ChartAddress) -> Self {
+        let ChartAddress { url, name, is_artifact, .. } = &address;
+        let place = url.rsplit("://").next().unwrap_or_default().trim_matches('/');
+        let whole = if *is_artifact { place.into() } else { format!("{place}/{name}") };
+        let (authority, path) = whole.split_once('/').unwrap_or_default();
+        // A URL may hold a login.
+        let host = canonical_host(authority.rsplit('@').next().unwrap_or_default());
+        Self { spelling: format!("chart {name}"), host, path: path.into(), chart: Some(address.into()) }
+    }
+
+    pub(crate) fn chart(&self) -> Option<&ChartAddress> {
+        self.chart.as_deref()
+    }
+
     /// The canonical registry host, with its port.
     pub fn host(&self) -> &str {
         &self.host
@@ -104,13 +122,13 @@ impl FromStr for Repository {
         if host.len() + 1 + path.len() > 255 {
             return Err(NameError::Repository(text.into()));
         }
-        Ok(Self { spelling: text.into(), host, path })
+        Ok(Self { spelling: text.into(), host, path, chart: None })
     }
 }
 
 impl PartialEq for Repository {
     fn eq(&self, other: &Self) -> bool {
-        self.host == other.host && self.path == other.path
+        self.host == other.host && self.path == other.path && self.chart == other.chart
     }
 }
 

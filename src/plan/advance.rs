@@ -13,6 +13,7 @@ use super::locate::discovery::source_identity;
 use super::observe::{self, Observed};
 use super::proof::ProofError;
 use super::rollback;
+use super::rollback_cause::as_quote;
 use crate::api::{Claim, Followed, ProofRecord, ProposalEnd, Reason, Refusal, State};
 use crate::argocd::Application;
 
@@ -86,10 +87,10 @@ fn without_destination(context: Context<'_>, plan: ImagePlan<'_>, mut next: Ledg
 
 fn awaiting_approval(Decision { observed, chosen, gated, .. }: &Decision<'_>) -> Option<String> {
     let choice = chosen.choice().and_then(Choice::exact).map(|version| version.to_string());
-    let before =
-        observed.ledger.awaiting_approval.clone().filter(|_| observed.context.facts.policy.needs_approval());
+    let may_wait = observed.context.facts.policy.needs_approval() || observed.image.is_chart();
+    let before = observed.ledger.awaiting_approval.clone().filter(|_| may_wait);
     match &gated.verdict {
-        Verdict::Stop(cause) if cause.reason == Reason::AwaitingApproval => choice,
+        Verdict::Stop(cause) if cause.reason.awaits_approval() => choice,
         Verdict::Stop(cause) if cause.is_awaiting() => {
             before.filter(|before| Some(before) == choice.as_ref())
         }
@@ -113,7 +114,13 @@ fn intent(Decision { observed, chosen, gated, .. }: &Decision<'_>) -> Option<Wri
     let under_way = || observed.intent.clone().filter(|_| observed.destination.writes_in_background());
     match &gated.verdict {
         Verdict::Write(proof) => {
-            let write = new_write(observed, chosen.choice()?, proof.clone());
+            let mut write = new_write(observed, chosen.choice()?, proof.clone());
+            write.summary = match (&gated.chart, &observed.intent) {
+                (Some(chart), _) => chart.summary.iter().map(|line| as_quote(line)).collect(),
+                (None, old) => {
+                    old.iter().filter(|old| old.to == write.to).flat_map(|old| old.summary.clone()).collect()
+                }
+            };
             // An intent keeps its time while it waits, so that waiting does not change the status.
             let waiting = observed.intent.clone().filter(|old| {
                 *old == WriteRecord { time: old.time, timers: old.timers.clone(), ..write.clone() }
@@ -191,6 +198,7 @@ fn new_write(observed: &Observed<'_>, choice: &Choice, proof: Proof) -> WriteRec
         pull_request: None,
         ended: None,
         approved_by: choice.approved_by.clone(),
+        summary: Vec::new(),
     }
 }
 

@@ -18,8 +18,9 @@ pub fn is_unbroken(run: &HealthyRun, app: &Application) -> bool {
 
 /// Whether the Application runs what it did when `status` was stored. Without Pods, any sync may have changed that.
 pub fn has_same_versions(release: &Release, status: &PolicyStatus, app: &Application) -> bool {
-    let mut live =
-        release.images.iter().filter_map(|image| status.image(&image.alias)).flat_map(|it| &it.live);
+    let entries = release.images.iter().filter_map(|image| status.image(&image.alias));
+    let images = entries.filter(|entry| entry.target.as_ref().is_none_or(|target| target.chart.is_none()));
+    let mut live = images.flat_map(|image| &image.live);
     let is_in_pods = |version: Version| app.pod_images.iter().any(|pod| pod.version == version);
     let deployments = release.running.as_ref().and_then(|run| run.deployments);
     status.application_uid.as_ref() == Some(&app.uid)

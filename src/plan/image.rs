@@ -6,8 +6,8 @@ use serde_json::json;
 use super::groups::{self, Unit};
 use super::scan::{DetailRequest, ScanOrigin, ScanQuery, ScanRequest, SecretRef};
 use crate::api::{Finding, ImageSpec, ImageUpdatePolicy, LocalRef, Reason, Rollback, Strategy};
-use crate::argocd::TargetSpec;
-use crate::image::{Digest, Line, Repository, Selector, Tag, Version};
+use crate::argocd::{Application, TargetSpec};
+use crate::image::{ChartReader, Digest, Line, Repository, Selector, Tag, Version};
 use crate::schedule;
 
 pub struct Image<'a> {
@@ -50,8 +50,10 @@ impl<'a> Image<'a> {
             || spec.verify.is_some()
             || pin.as_ref().is_some_and(|pin| pin.digest().is_some());
         let with_ranking = spec.select.min_age.is_some() || spec.group.is_some() || policy.needs_approval();
+        // Which chart it is becomes known later, and must not make another selection of it.
+        let name = spec.chart().map_or_else(|| repository.canonical(), |_| "chart".into());
         let unit = groups::unit(policy, spec);
-        let selection = json!([repository.canonical(), spec.select, with_digest]).to_string();
+        let selection = json!([name, spec.select, with_digest]).to_string();
         let secret = |secret: &LocalRef| SecretRef {
             namespace: policy.metadata.namespace.clone().unwrap_or_default(),
             name: secret.name.clone(),
@@ -83,6 +85,21 @@ impl<'a> Image<'a> {
             healthy_for: duration_or("healthyFor", policy.spec.healthy_for.as_deref(), "0s")?,
             interval: duration("interval", &policy.spec.interval)?,
         })
+    }
+
+    /// A chart is listed with the logins that Argo CD has for this Application.
+    pub fn read_for(mut self, spec: &ImageSpec, app: Option<&Application>, argocd_namespace: &str) -> Self {
+        if let Some((chart, app)) = spec.chart().filter(|chart| chart.place.is_some()).zip(app) {
+            let tenant = (app.namespace != argocd_namespace).then(|| app.namespace.clone());
+            let reader =
+                ChartReader { project: app.project.clone(), tenant, is_own_source: chart.is_in_source() };
+            self.query.origin.repository = chart.repository(Some(reader));
+        }
+        self
+    }
+
+    pub fn is_chart(&self) -> bool {
+        self.repository().chart().is_some()
     }
 
     /// Whether it takes the releases of upstream policies.
@@ -117,11 +134,12 @@ impl<'a> Image<'a> {
         self.selector.line_of(current?.tag()?)
     }
 
-    /// `None` while a limit has no version to start from.
+    /// `None` while a limit has no version to start from, or a chart has not been found.
     pub fn scan_request(&self, current: Option<&Version>, asks: DetailRequest) -> Option<ScanRequest> {
         let has_line = self.line_of(current).is_some();
         let needs_current = has_line || self.selector.ranks_by_build_time();
-        (has_line || !self.is_limited()).then(|| ScanRequest {
+        let is_found = self.repository().chart().is_none_or(|chart| chart.reader.is_some());
+        (is_found && (has_line || !self.is_limited())).then(|| ScanRequest {
             alias: self.alias.into(),
             query: self.query.clone(),
             interval: self.interval(),
@@ -133,7 +151,10 @@ impl<'a> Image<'a> {
 
 /// The fields that say where an image is written. They count even while its other fields are mistyped.
 pub fn parse_target(spec: &ImageSpec) -> Result<(Repository, TargetSpec), Finding> {
-    let repository = spec.repository.parse().map_err(|error| invalid(format!("repository {error}")))?;
+    let repository = match spec.chart() {
+        Some(chart) => chart.repository(None),
+        None => spec.repository.parse().map_err(|error| invalid(format!("repository {error}")))?,
+    };
     Ok((repository, TargetSpec::parse(spec.target.as_ref())?))
 }
 

@@ -105,9 +105,12 @@ pub struct Plan {
 ///
 /// It knows of no upstream policy and no approval, so it writes nothing that needs one.
 pub fn plan(facts: Facts<'_>) -> Option<Plan> {
-    plan_with(facts, &Clearances::default())
+    let policy = &facts.policy.clone().folded();
+    let plan = plan_with(Facts { policy, ..facts }, &Clearances::default())?;
+    Some(Plan { status: policy.unfolded(plan.status), ..plan })
 }
 
+/// The policies of `facts` are folded, and so is the status that it returns.
 pub(crate) fn plan_with(facts: Facts<'_>, clearances: &Clearances) -> Option<Plan> {
     let stored = Stored::new(facts.policy, facts.application);
     if facts.application.is_some_and(|app| app.generation < Ledger::written_generation(stored.status)) {
@@ -116,7 +119,7 @@ pub(crate) fn plan_with(facts: Facts<'_>, clearances: &Clearances) -> Option<Pla
     let given = &facts.policy.spec.images;
     let ledgers: Vec<Ledger> = given.iter().map(|spec| stored.ledger(&spec.alias)).collect();
 
-    let writable = writable(facts);
+    let writable = writable(facts, &ledgers);
     let app = writable.as_ref().ok().map(Writable::application);
     let discover = |(spec, ledger)| discovery::discover(facts, stored, app, spec, ledger);
     let discoveries: Vec<Discovery> = given.iter().zip(&ledgers).map(discover).collect();
@@ -197,7 +200,7 @@ fn observe_all<'a>(context: Context<'a>, plans: &[ImagePlan<'a>]) -> Vec<Option<
     rollback::review(plans.iter().map(observe).collect(), may_reject)
 }
 
-fn writable(facts: Facts<'_>) -> Result<Writable<'_>, Cause> {
+fn writable<'a>(facts: Facts<'a>, ledgers: &[Ledger]) -> Result<Writable<'a>, Cause> {
     let policy = facts.policy;
     if let Some(unreadable) = unreadable(facts) {
         return Err(unreadable);
@@ -211,7 +214,12 @@ fn writable(facts: Facts<'_>) -> Result<Writable<'_>, Cause> {
         );
         return Err(Cause::new(Reason::ApplicationNotFound, message));
     };
-    Ok(ownership::check(app, facts.relatives)?)
+    let mut proved = Vec::new();
+    for (chart, ledger) in ledgers.iter().filter_map(|it| Some((it.target.as_ref()?.chart.as_ref()?, it))) {
+        let writes = [&ledger.intent, &ledger.proposal, &ledger.last_write].into_iter().flatten();
+        proved.extend(writes.filter(|write| write.proof.is_proved()).map(|write| (chart, write.to.clone())));
+    }
+    Ok(ownership::check_with_charts(app, facts.relatives, &proved)?)
 }
 
 fn unreadable(facts: Facts<'_>) -> Option<Cause> {
@@ -232,5 +240,6 @@ fn parse_image<'a>(
         Some(finding) => Err(finding),
         None => Image::parse(facts.policy, spec, retry),
     }
+    .map(|image| image.read_for(spec, facts.application, facts.argocd_namespace))
     .map_err(|finding| Cause::at(Step::Spec, finding))
 }

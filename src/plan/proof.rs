@@ -123,6 +123,7 @@ pub(crate) const GUESSED: &str = "the chart asks for the APIs of a cluster that 
 impl TrialOutcome {
     pub fn of(result: &RenderResult) -> Self {
         match result {
+            RenderResult::Shown(Rendered { chart: Some(_), .. }) => Self::Proved(Vec::new()),
             RenderResult::Shown(Rendered { inputs, .. }) if inputs == GUESSED => Self::Guessed,
             RenderResult::Shown(Rendered { uses, versions, .. }) if uses.is_empty() => {
                 versions.first().map_or(Self::Unnamed, |version| Self::NoBaseline(version.clone()))

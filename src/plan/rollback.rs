@@ -165,7 +165,9 @@ pub fn rolled_back(observed: &Observed<'_>, version: &Version) -> Option<Cause> 
     let stays = observed
         .current
         .as_ref()
-        .map(|current| format!("; the image stays at {current}"))
+        .map(|current| {
+            format!("; the {} stays at {current}", if observed.image.is_chart() { "chart" } else { "image" })
+        })
         .unwrap_or_default();
     let next = if *retry_alone {
         "Other images were written with it, so it will be tried again alone, once the Application is healthy and no \

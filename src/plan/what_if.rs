@@ -16,8 +16,6 @@ pub fn writes<'v>(
     version_of: impl Fn(&str) -> Option<&'v Version>,
 ) -> Result<(RenderInput, Vec<TrialWrite>), Finding> {
     let (policy, app) = (&*as_last_planned(policy), writable.application());
-    // A child's manifest becomes its spec, so that write is rendered as a patch is.
-    let git = policy.git_write_back().filter(|git| !locate::reads_through_parent(git));
     let mut spec = RenderSpec::of(app, argocd_namespace);
     let mut writes = Vec::new();
     for (image, resolved) in
@@ -26,7 +24,9 @@ pub fn writes<'v>(
         let Some(version) = version_of(&image.alias) else { continue };
         let (mut slot, location) = resolved?;
         let mut file = None;
-        if let Some((git, location)) = git.as_ref().zip(location) {
+        // A child's manifest becomes its spec, so that write is rendered as a patch is.
+        let git = policy.git_write_back().filter(|git| !locate::reads_through_parent(image, git));
+        if let Some((git, location)) = git.zip(location) {
             let source = location.source.ok_or_else(|| {
                 let why = format!("{} is no source of Application {}", location.url, app.name);
                 Finding::new(Reason::RenderFailed, why)

@@ -14,7 +14,7 @@ use parking_lot::Mutex;
 use tokio::sync::OnceCell;
 
 use super::manifest::BuildInfo;
-use super::{Client, RegistryError};
+use super::{Client, RegistryError, VersionSource};
 use crate::api::WarningReason;
 use crate::image::{Digest, Rejection, Rejections, Selector, Tag, Version};
 use crate::plan::scan::{ScanResult, TagDetail};
@@ -28,7 +28,7 @@ pub(super) const RECHECKED: usize = 5;
 const MAX_RANKING: usize = 1000;
 
 pub struct Catalog {
-    pub(super) client: Client,
+    pub(super) source: VersionSource,
     builds: HashMap<Tag, (Digest, BuildInfo)>,
     /// The tags that were chosen in the last round, with their digests.
     last_winners: HashMap<Tag, Digest>,
@@ -71,7 +71,11 @@ struct RoundCache {
 
 impl Catalog {
     pub fn new(client: Client) -> Self {
-        Self { client, builds: HashMap::new(), last_winners: HashMap::new(), round: RoundCache::default() }
+        Self::of(VersionSource::Registry(client.into()))
+    }
+
+    pub(super) fn of(source: VersionSource) -> Self {
+        Self { source, builds: HashMap::new(), last_winners: HashMap::new(), round: RoundCache::default() }
     }
 
     /// Whether this round's tag list lacks a tag. Case is ignored, because some webhooks send tags in lower
@@ -88,7 +92,9 @@ impl Catalog {
             self.builds.retain(|tag, _| listed.binary_search(tag).is_ok() || ended.dated.contains(tag));
         }
         self.last_winners = ended.winners;
-        self.client.next_round();
+        if let VersionSource::Registry(client) = &mut self.source {
+            client.next_round();
+        }
     }
 
     /// The best candidate whose manifest exists.
@@ -125,7 +131,7 @@ impl Catalog {
     ) -> Result<Option<TagDetail>, RegistryError> {
         if let Some(digest) = version.digest() {
             if !self.round.present.contains_key(digest) {
-                let is_present = self.client.digest(digest).await?.is_some();
+                let is_present = self.source.has(digest).await?;
                 self.round.present.insert(digest.clone(), is_present);
             }
             let detail = TagDetail { digest: digest.clone(), created: None };
@@ -173,7 +179,7 @@ impl Catalog {
         selector: &Arc<Selector>,
         winner: PreviousWinner,
     ) -> Result<ScanResult, RegistryError> {
-        let repository = self.client.repository.canonical();
+        let repository = self.source.name();
         let (mut ranked, mut rejections) = self.rank(selector).await?;
         let mut passed = 0;
         while let Some(tag) = ranked.get(passed).cloned() {
@@ -237,7 +243,10 @@ impl Catalog {
         let selector = selector.clone();
         tokio::task::spawn_blocking(move || selector.rank(tags.iter(), |tag| dates.get(tag).copied()))
             .await
-            .map_err(|error| self.client.unavailable(error))
+            .map_err(|error| RegistryError::Unavailable {
+                host: self.source.name(),
+                cause: error.to_string(),
+            })
     }
 
     /// The tag's digest, or why it cannot be used. A tag that is known to lack a platform is read again only
@@ -252,7 +261,7 @@ impl Catalog {
             return Ok(Err(Rejection::MissingPlatform));
         }
         if !self.round.digests.contains_key(tag) {
-            let digest = self.client.digest(tag).await?;
+            let digest = self.source.digest(tag).await?;
             if self.builds.get(tag).is_some_and(|(known, _)| Some(known) != digest.as_ref()) {
                 self.builds.remove(tag);
             }
@@ -282,7 +291,7 @@ impl Catalog {
     async fn listing(&mut self) -> Result<Arc<[Tag]>, RegistryError> {
         let listing = match self.round.listing.take() {
             Some(listing) => listing,
-            None => self.client.tags().await.map(Into::into),
+            None => self.source.tags().await.map(Into::into),
         };
         self.round.listing.insert(listing).clone()
     }
@@ -296,7 +305,16 @@ impl Catalog {
         if unknown.is_empty() {
             return Ok(());
         }
-        let client = &self.client;
+        let client = match &self.source {
+            VersionSource::Registry(client) => client,
+            VersionSource::Index(_, versions) => {
+                for (tag, detail) in unknown.iter().filter_map(|tag| versions.get_key_value(tag)) {
+                    let build = BuildInfo { platforms: Vec::new(), created: detail.created };
+                    self.builds.insert(tag.clone(), (detail.digest.clone(), build));
+                }
+                return Ok(());
+            }
+        };
         client.progress.builds_to_read.fetch_add(unknown.len(), Ordering::Relaxed);
         // Several tags may point to one image. Its config is then read only once.
         let known = |(digest, build): &(Digest, BuildInfo)| {

@@ -6,7 +6,7 @@
 use reqwest::StatusCode;
 
 use crate::api::{Finding, Reason};
-use crate::image::Rejections;
+use crate::image::{Rejections, Repository};
 
 /// A `holder` is where a login comes from, such as `Secret regcred`.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -68,6 +68,10 @@ pub enum RegistryError {
         "{repository} has no tag {tag}; correct select.tag or repository, or push one that the registry lets be pulled"
     )]
     NoSuchTag { repository: String, tag: String },
+
+    /// Of a chart's repository.
+    #[error("{}", .0.message)]
+    Chart(Finding),
 }
 
 impl RegistryError {
@@ -83,11 +87,31 @@ impl RegistryError {
             }
             Self::Limit { .. } => Reason::LimitExceeded,
             Self::NoCandidate { .. } | Self::NoSuchTag { .. } => Reason::NoMatchingTag,
+            Self::Chart(finding) => finding.reason,
         }
     }
 
     pub fn finding(&self) -> Finding {
         Finding::new(self.reason(), self.to_string())
+    }
+
+    /// The same, with advice for a chart in place of that for an image's `repository`.
+    pub(crate) fn about_chart(self, chart: &Repository) -> Self {
+        let place = chart.canonical();
+        let (reason, why) = match &self {
+            Self::Anonymous { .. }
+            | Self::Status { status: StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN, .. } => {
+                (Reason::CredentialsInvalid, "it is refused; give Argo CD a login for that repository".into())
+            }
+            Self::NotFound(_) | Self::Status { status: StatusCode::NOT_FOUND, .. } => (
+                Reason::RepositoryNotFound,
+                "it is not there; check the chart's name and its repository's URL".into(),
+            ),
+            Self::Unavailable { cause, .. } => (self.reason(), cause.clone()),
+            Self::Tls { cause, .. } => (self.reason(), format!("{cause}; check argocd-tls-certs-cm")),
+            _ => return self,
+        };
+        Self::Chart(Finding::new(reason, format!("cannot list the versions of {place}: {why}")))
     }
 
     /// Whether it may end by itself, so that the scan is worth trying again before the interval is over.

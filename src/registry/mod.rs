@@ -7,7 +7,7 @@
 //! - `client`, `tags` and `manifest`: what can be asked of one repository, and which login to try next.
 //! - `registries`: from a repository's name to its client.
 //! - `packages`, `package_access` and `spool`: downloads of the charts and other files that a render needs.
-//! - `catalog`: what is known of a repository, and the choice of a version.
+//! - `version_source` and `catalog`: what is known of a repository, and the choice of a version.
 //! - `signature`: whether cosign has signed a digest with a given key.
 //! - `scanner`: one task for each repository and credential, shared among policies.
 //!
@@ -31,6 +31,7 @@ mod signature;
 mod spool;
 mod tags;
 mod throttle;
+mod version_source;
 
 pub(crate) use catalog::TagStatus;
 pub use catalog::{Catalog, PreviousWinner};
@@ -44,5 +45,6 @@ pub(crate) use scanner::FoundTag;
 pub use scanner::{Hint, HintHost, Scanner};
 pub use signature::{CosignKeys, CosignVerifier};
 pub(crate) use spool::{Conditions, Spool};
+pub(crate) use version_source::{OpenChart, VersionSource};
 
 deprecated_names!(registry);

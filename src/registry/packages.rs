@@ -77,6 +77,11 @@ impl Client {
         let Ok(digest) = layer.digest.parse::<Digest>() else { return Ok(None) };
         let blob =
             self.fetch(&format!("blobs/{digest}"), &capped_get(bytes, self.repository.canonical())).await?;
+        let is_other =
+            |blob: &RegistryReply| layer.digest.starts_with("sha256:") && Digest::of(&blob.body) != digest;
+        if blob.as_ref().is_some_and(is_other) {
+            return Err(self.unavailable("it sends content that does not match its digest"));
+        }
         Ok(blob.map(|blob| (Digest::of(&reply.body), layer.media_type, blob.body)))
     }
 }

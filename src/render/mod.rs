@@ -6,7 +6,7 @@
 //! - `session`: the renders that answer one query. `applying` makes its writes.
 //! - `output`, `manifests`, `images`, `queried_uses`, `uses` and `difference`: what a render holds, and how two differ.
 //! - `judge`: whether a write has worked, and done no harm. `destructive`: whether it would lose data, or be refused.
-//! - `proof`, `discovery` and `rendered_versions`: one for each kind of query. `preview` is for a person.
+//! - `proof`, `chart_proof`, `discovery` and `rendered_versions`: one for each kind of query. `preview` is for a person.
 //! - `prover`: answers each policy's queries in the background.
 //!
 //! An outage, such as a server that does not answer or a full disk, has a variant of its own in each error type
@@ -14,6 +14,7 @@
 
 mod applying;
 mod cache;
+mod chart_proof;
 mod destructive;
 mod difference;
 mod discovery;

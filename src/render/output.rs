@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::manifests::Manifests;
 use crate::argocd::recipe::RenderRecipe;
+use crate::image::Reference;
 
 pub struct Render {
     /// Each source's index in the Application, and its recipe.
@@ -14,6 +15,11 @@ pub struct Render {
 }
 
 impl Render {
+    /// What its image fields have.
+    pub fn images(&self) -> impl Iterator<Item = &Reference> {
+        self.manifests.image_uses.iter().filter(|it| it.is_field).filter_map(|it| it.reference.as_ref())
+    }
+
     pub(super) fn guesses_capabilities(&self) -> bool {
         self.recipes.iter().any(|(_, recipe)| recipe.details.guesses_capabilities)
     }

@@ -15,7 +15,7 @@ use super::process;
 use crate::argocd::recipe::RenderRecipe;
 use crate::config::Limits;
 use crate::git::RepoCredentials;
-use crate::registry::Registries;
+use crate::registry::{OpenChart, Registries};
 use crate::runtime::WeakMap;
 use crate::telemetry::metrics::{self, Queue};
 
@@ -59,6 +59,15 @@ impl RenderPool {
             sources: WeakMap::default(),
             outputs: Cache::new(CACHED_BYTES),
         }
+    }
+
+    /// For the scanner, which thus shares indexes and logins with the renders.
+    pub fn chart_opener(self: &Arc<Self>) -> OpenChart {
+        let pool = self.clone();
+        Arc::new(move |chart, not_before| {
+            let pool = pool.clone();
+            Box::pin(async move { pool.fetcher.chart_versions(&chart, not_before).await })
+        })
     }
 
     pub(super) async fn permit(&self, source: String) -> RenderPermit {

@@ -43,19 +43,10 @@ pub struct FieldChange {
     pub after: Option<Value>,
 }
 
-/// `charts` has the index and the new version of each packaged chart that changes. What is random is left out.
-pub async fn preview(
-    session: &mut RenderSession<'_>,
-    writes: &[TrialWrite],
-    charts: &[(usize, String)],
-) -> Result<Preview, ProofError> {
-    let mut changed =
-        applying::apply(session, &Vec::from_iter(writes)).await?.map_err(ProofError::Refused)?;
-    for (source, version) in charts {
-        changed.spec = changed.spec.with_chart_version(*source, version);
-    }
-    let written =
-        writes.iter().map(|write| write.slot.index()).chain(charts.iter().map(|(source, _)| *source));
+/// What is random is left out.
+pub async fn preview(session: &mut RenderSession<'_>, writes: &[TrialWrite]) -> Result<Preview, ProofError> {
+    let changed = applying::apply(session, &Vec::from_iter(writes)).await?.map_err(ProofError::Refused)?;
+    let written = writes.iter().map(|write| write.slot.index());
     let sources = applying::affected_sources(session, &Vec::from_iter(written), &changed).await;
     sources.outage.map_or(Ok(()), |why| Err(RenderError::Outage(why)))?;
     let failed =

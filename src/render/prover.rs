@@ -12,8 +12,8 @@ use tracing::Instrument;
 use super::pool::RenderPool;
 use super::rendered_versions::rendered_versions;
 use super::session::{RenderSession, SourceFingerprints};
-use super::{discovery, proof};
-use crate::api::{PolicyRef, Reason};
+use super::{chart_proof, discovery, proof};
+use crate::api::{PolicyRef, Reason, Rendered};
 use crate::plan::proof::{
     ProofError, RenderAnswer, RenderPurpose, RenderQuery, RenderRequests, RenderResult,
 };
@@ -218,7 +218,8 @@ fn is_lasting(answer: &RenderAnswer) -> bool {
 impl Batch {
     fn of(first: &Subscription<Renders>, subscribers: &Subscribers<Renders>) -> Self {
         let query = &first.request.query;
-        let is_trial = |query: &RenderQuery| matches!(query.topic, RenderPurpose::Trial(_));
+        // A chart's version is proved alone.
+        let is_trial = |query: &RenderQuery| matches!(&query.topic, RenderPurpose::Trial(trial) if trial.slot.chart().is_none());
         let belongs = |other: &RenderQuery| {
             other == query || (is_trial(query) && is_trial(other) && other.scene == query.scene)
         };
@@ -248,6 +249,12 @@ impl Batch {
                 rendered_versions(session, &query.subject, *source, &options.known)
                     .await
                     .map(RenderResult::Shown)
+            }
+            RenderPurpose::Trial(trial) if let Some(chart) = trial.slot.chart() => {
+                let proof = Box::pin(chart_proof::prove(session, trial, chart)).await;
+                proof.map(|proof| {
+                    RenderResult::Shown(Rendered { chart: Some(proof.into()), ..Rendered::default() })
+                })
             }
             RenderPurpose::Trial(_) => {
                 let mut writes = Vec::new();

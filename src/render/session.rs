@@ -14,6 +14,7 @@ use crate::argocd::files::Tree;
 use crate::argocd::recipe::{
     self, FetchedSource, FetchedSources, Origin, Probe, RecipeError, RenderRecipe, RenderSpec,
 };
+use crate::image::Reference;
 use crate::plan::proof::RenderInput;
 
 /// The most repositories, charts and files that are fetched for one Application.
@@ -139,6 +140,15 @@ impl<'a> RenderSession<'a> {
 
     pub(super) async fn probe(&mut self, source: usize, probe: Probe) -> Result<Render, RenderError> {
         self.render(&ChangedInput { probe, ..self.unchanged() }, &[source]).await
+    }
+
+    /// The images that a packaged chart has with its own values.
+    pub async fn default_images(&mut self, package: &Origin) -> Result<Vec<Reference>, RenderError> {
+        let alone = ChangedInput { spec: self.spec().of_package(package), ..self.unchanged() };
+        // That source may spell the repository in another way.
+        let fetched = self.fetch(package).await;
+        let alone = ChangedInput { edited: [(alone.spec.origin(0), fetched?)].into(), ..alone };
+        Ok(self.render(&alone, &[0]).await?.images().cloned().collect())
     }
 
     /// The recipe of an unchanged source. Its fingerprint is recorded.

@@ -29,6 +29,7 @@ pub fn summarize(image: &QueriedImage, render: &Render, ignored: &IgnoredKinds) 
     let sorted = |all: BTreeSet<String>| all.into_iter().collect();
     let mut names = references().map(|reference| &reference.repository);
     Rendered {
+        chart: None,
         name: names.find(|name| **name != image.repository).map(ToString::to_string),
         versions: sorted(references().map(|reference| reference.version.to_string()).collect()),
         kinds: sorted(found.own.iter().filter_map(kind).collect()),

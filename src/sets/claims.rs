@@ -2,10 +2,11 @@
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use crate::api::{ImageSpec, Target};
+use crate::api::{ChartSpec, ImageSpec, ImageUpdatePolicySpec, Target};
 use crate::image::Repository;
 
-/// Hashes, since every cached policy has them. They are compared within one process only.
+/// Hashes, since every cached policy has them. They are compared within one process only. With none, as for a policy
+/// that cannot be read, it has all.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(super) struct Claims(Box<[u64]>);
 
@@ -16,9 +17,12 @@ pub(super) fn hash(value: &impl Hash) -> u64 {
 }
 
 impl Claims {
-    /// With no images, as for a policy that cannot be read, it has all.
-    pub fn of(images: &[ImageSpec]) -> Self {
-        Self(images.iter().flat_map(|image| places(image).chain([alias(image)])).collect())
+    /// With one chart it has all charts, since only their Application tells them apart.
+    pub fn of(spec: &ImageUpdatePolicySpec) -> Self {
+        let charts: Vec<ImageSpec> = spec.charts.iter().map(ChartSpec::as_image).collect();
+        Self(
+            spec.images.iter().chain(&charts).flat_map(|image| places(image).chain([alias(image)])).collect(),
+        )
     }
 
     /// Whether it has the image's repository or its target.

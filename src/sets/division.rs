@@ -97,7 +97,7 @@ impl<'a> Policies<'a> {
                 // A weaker set must not step in, without this one's promotion or approval.
                 Bid::Invalid => own.map(|(_, policy)| policy.claims.clone()).unwrap_or_default(),
                 Bid::Policy(draft) => {
-                    let claims = Claims::of(&draft.wanted.spec.images);
+                    let claims = Claims::of(&draft.wanted.spec);
                     drafts.push((bidder, own, draft));
                     claims
                 }

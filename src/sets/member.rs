@@ -138,7 +138,7 @@ impl Member {
             application: policy.spec.application_ref.name.as_str().into(),
             owned,
             standing: Standing::of(policy),
-            claims: Claims::of(if policy.unreadable_field().is_some() { &[] } else { &policy.spec.images }),
+            claims: policy.unreadable_field().map_or_else(|| Claims::of(&policy.spec), |_| Claims::default()),
         }
     }
 

@@ -96,17 +96,20 @@ impl Draft<'_> {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.wanted.spec.images.is_empty()
+        self.wanted.spec.images.is_empty() && self.wanted.spec.charts.is_empty()
     }
 
     /// Takes out the images that another policy has. A set that discovers nothing names a whole policy, and yields all
     /// of it to one that may have any of its images: that is how a single Application gets other settings.
     pub fn yield_to(&mut self, other: &Claims, discovers: bool) {
-        let images = &self.wanted.spec.images;
-        if discovers {
-            self.keep(|_, image| !other.has(image));
-        } else if images.iter().any(|image| other.may_have(image)) {
-            self.keep(|_, _| false);
+        let spec = &self.wanted.spec;
+        let has_chart = spec.charts.iter().any(|chart| other.has(&chart.as_image()));
+        let is_whole = !discovers && (has_chart || spec.images.iter().any(|image| other.may_have(image)));
+        if discovers || is_whole {
+            self.keep(|_, image| !is_whole && !other.has(image));
+        }
+        if has_chart || is_whole {
+            self.edit().spec.charts.clear();
         }
     }
 

@@ -169,6 +169,25 @@ spec:
                       description: Where in the Application the version is written. By default, a render finds it.
                       nullable: true
                       properties:
+                        chart:
+                          description: Only in status.charts.
+                          nullable: true
+                          properties:
+                            dependency:
+                              description: What its entry in Chart.yaml or in helmCharts goes by.
+                              nullable: true
+                              type: string
+                            name:
+                              description: The chart's name.
+                              type: string
+                            place:
+                              description: TargetRevision, Dependency or HelmCharts. Absent until the chart has been found.
+                              nullable: true
+                              type: string
+                            repoURL:
+                              description: Its Helm repository or registry.
+                              type: string
+                          type: object
                         file:
                           description: "For writeBack.method Git: this image's file, in place of writeBack.git.path."
                           maxLength: 1024
@@ -302,6 +321,8 @@ spec:
                     rule: "!has(self.target) || !has(self.target.helm) || ((has(self.target.helm.digest) || !has(self.target.helm.digestPrefix)) && (has(self.target.helm.tag) || has(self.target.helm.image) || !(has(self.target.helm.prefix) || has(self.target.helm.suffix))))"
                   - message: target.plugin needs either tag (with repository, if you like) or image alone
                     rule: "!has(self.target) || !has(self.target.plugin) || (has(self.target.plugin.image) ? !has(self.target.plugin.tag) && !has(self.target.plugin.repository) : has(self.target.plugin.tag))"
+                  - message: "a chart belongs in charts: remove target.chart"
+                    rule: "!has(self.target) || !has(self.target.chart)"
                   - message: "a group moves to a version that all its images have, and strategy Digest has none: remove group"
                     rule: "!has(self.group) || !has(self.select) || self.select.strategy != 'Digest'"
                 maxItems: 32
@@ -392,6 +413,84 @@ spec:
                         - null
                         nullable: true
                         type: string
+                      charts:
+                        description: The Helm charts to keep up to date, each under an alias of its own.
+                        items:
+                          description: One Helm chart. Its name and its repository come from the Application.
+                          properties:
+                            alias:
+                              description: A name for this chart, which no other chart or image of the policy has. The status uses it.
+                              maxLength: 128
+                              pattern: ^[A-Za-z0-9][-A-Za-z0-9._]*$|[$][{]app[.]
+                              type: string
+                            dependency:
+                              description: "The name or alias of a dependency in Chart.yaml, or the name or releaseName of an entry in a kustomization's\nhelmCharts. Needed only where there are several."
+                              maxLength: 253
+                              minLength: 1
+                              nullable: true
+                              type: string
+                            file:
+                              description: "For writeBack.method Git: the file with the Application's manifest, where landfall cannot find that itself."
+                              maxLength: 1024
+                              minLength: 1
+                              nullable: true
+                              type: string
+                            pin:
+                              description: Hold the chart at this version. It may be an older one, or one that select rules out.
+                              maxLength: 128
+                              nullable: true
+                              pattern: ^v?[0-9]+\.[0-9]+[-+A-Za-z0-9._]*$|[$][{]app[.]
+                              type: string
+                            select:
+                              default: {}
+                              description: How to choose the version. By default, the highest that is no pre-release.
+                              properties:
+                                allowDowngrade:
+                                  description: Write the best version even when it ranks below the current one.
+                                  type: boolean
+                                exclude:
+                                  description: Globs, such as 4.3.*, for versions that are never chosen.
+                                  items:
+                                    maxLength: 256
+                                    minLength: 1
+                                    type: string
+                                  maxItems: 100
+                                  type: array
+                                limit:
+                                  description: How far to go from the current version. From 4.2.1, Patch takes any 4.2.x and Minor any 4.x.
+                                  enum:
+                                  - Patch
+                                  - Minor
+                                  - null
+                                  nullable: true
+                                  type: string
+                                minAge:
+                                  description: "Take a version only once it is this old, such as 72h. Age counts from when the repository says that it was\npublished or, where it does not, from when landfall first saw it."
+                                  maxLength: 128
+                                  type: string
+                                  x-kubernetes-validations:
+                                  - message: must be a duration of at least 1s in the units h, m and s, such as 30s, 2m or 1h30m
+                                    rule: self.contains('${app.') || (self.matches('^([0-9]{1,6}([.][0-9]{1,3})?(ms|s|m|h))+$') && duration(self) >= duration('1s'))
+                                range:
+                                  description: "The allowed versions, as in Helm: 4.x, ~4.2, \">=4.2 <6\". A pre-release matches only where the range names one."
+                                  maxLength: 256
+                                  minLength: 1
+                                  nullable: true
+                                  type: string
+                              type: object
+                            source:
+                              description: The name of an entry of spec.sources, or its index from 0. Needed only where several have a chart.
+                              nullable: true
+                              x-kubernetes-int-or-string: true
+                          required:
+                          - alias
+                          type: object
+                        maxItems: 16
+                        minItems: 1
+                        type: array
+                        x-kubernetes-list-map-keys:
+                        - alias
+                        x-kubernetes-list-type: map
                       degradedFor:
                         description: How long the Application must be Degraded before a version has failed. 1m by default.
                         maxLength: 128
@@ -549,6 +648,25 @@ spec:
                               description: Where in the Application the version is written. By default, a render finds it.
                               nullable: true
                               properties:
+                                chart:
+                                  description: Only in status.charts.
+                                  nullable: true
+                                  properties:
+                                    dependency:
+                                      description: What its entry in Chart.yaml or in helmCharts goes by.
+                                      nullable: true
+                                      type: string
+                                    name:
+                                      description: The chart's name.
+                                      type: string
+                                    place:
+                                      description: TargetRevision, Dependency or HelmCharts. Absent until the chart has been found.
+                                      nullable: true
+                                      type: string
+                                    repoURL:
+                                      description: Its Helm repository or registry.
+                                      type: string
+                                  type: object
                                 file:
                                   description: "For writeBack.method Git: this image's file, in place of writeBack.git.path."
                                   maxLength: 1024
@@ -683,6 +801,8 @@ spec:
                             rule: "!has(self.target) || !has(self.target.helm) || ((has(self.target.helm.digest) || !has(self.target.helm.digestPrefix)) && (has(self.target.helm.tag) || has(self.target.helm.image) || !(has(self.target.helm.prefix) || has(self.target.helm.suffix))))"
                           - message: target.plugin needs either tag (with repository, if you like) or image alone
                             rule: "!has(self.target) || !has(self.target.plugin) || (has(self.target.plugin.image) ? !has(self.target.plugin.tag) && !has(self.target.plugin.repository) : has(self.target.plugin.tag))"
+                          - message: "a chart belongs in charts: remove target.chart"
+                            rule: "!has(self.target) || !has(self.target.chart)"
                           - message: "a group moves to a version that all its images have, and strategy Digest has none: remove group"
                             rule: "!has(self.group) || !has(self.select) || self.select.strategy != 'Digest'"
                         maxItems: 100
@@ -1020,8 +1140,8 @@ spec:
             x-kubernetes-validations:
             - message: "say which Applications are meant: set selector or namePatterns; namePatterns ['*'] is all of them"
               rule: has(self.namePatterns) || (has(self.selector) && ((has(self.selector.matchLabels) && self.selector.matchLabels.size() > 0) || (has(self.selector.matchExpressions) && self.selector.matchExpressions.size() > 0)))
-            - message: "say which images are meant: set template.spec.images or discover"
-              rule: has(self.discover) || (has(self.template.spec) && has(self.template.spec.images))
+            - message: "say which images are meant: set template.spec.images or discover, or else template.spec.charts"
+              rule: has(self.discover) || (has(self.template.spec) && (has(self.template.spec.images) || has(self.template.spec.charts)))
           status:
             description: Where the set's policies stand, in sum.
             nullable: true

@@ -30,8 +30,7 @@ async fn diff_of_a_waiting_image(s: Scenario) -> Result<()> {
 
 Secret api
   stringData.key
-    - (hidden)
-    + (hidden)
+    (hidden)
 
 ConfigMap notes
   data.text
@@ -46,7 +45,9 @@ Deployment api
         assert_eq!((code, text), (0, s.expand(expected)));
         let (_, report, _) = s.landfall(&["diff", &s.name, "--image=api=2.0.0", "--output=json"]).await?;
         assert!(report.contains("api:2.0.0") && !report.contains("secret-"), "{report}");
-        for (flag, said) in [("--image=web=1", "has no alias web"), ("--chart=api=1", "takes no chart api")] {
+        for (flag, said) in
+            [("--image=web=1", "has no alias web"), ("--image=api=1,api=2", "names api twice")]
+        {
             let (code, _, errors) = s.landfall(&["diff", &s.name, flag]).await?;
             assert!(code == 1 && errors.contains(said), "{errors}");
         }
@@ -90,16 +91,12 @@ async fn verdicts(s: Scenario) -> Result<()> {
         refusals = format!("{applied:?}");
     }
     let source = format!("source: {{repoURL: '{url}', chart: verdicts, targetRevision: 1.0.0}}");
-    s.create_observed(
-        &s.name,
-        &source,
-        &json!({ "sourceType": "Helm", "reconciledAt": "2026-01-01T00:00:00Z" }),
-    )
-    .await?;
-    s.policy(&format!("{{suspend: true, {API}}}")).await?;
+    let status = json!({ "sourceType": "Helm", "reconciledAt": "2026-01-01T00:00:00Z" });
+    s.create_observed(&s.name, &source, &status).await?;
+    s.policy("charts: [{alias: verdicts}]").await?;
+    s.until("charts: [{reason: DestructiveChange}]").await?;
 
-    let (_, report, errors) =
-        s.landfall(&["diff", &s.name, "--chart=verdicts=2.0.0", "--output=json"]).await?;
+    let (_, report, errors) = s.landfall(&["diff", &s.name, "--output=json"]).await?;
     assert_eq!(errors, "");
     let destructive = serde_json::from_str::<Value>(&report)?["destructive"].to_string();
     for (index, [_, after]) in cases.iter().enumerate() {

@@ -8,6 +8,9 @@ mod bad_input;
 mod built_in_workloads;
 mod cases;
 mod chart;
+mod chart_guards;
+mod chart_places;
+mod chart_steps;
 mod claims;
 mod control_plane;
 mod credentials;
@@ -96,6 +99,8 @@ fn main() -> Result<ExitCode> {
         history::TESTS,
         takeover::TESTS,
         promotion::TESTS,
+        chart_guards::TESTS,
+        chart_places::TESTS,
         approval::TESTS,
         fleets::TESTS,
         sets::TESTS,

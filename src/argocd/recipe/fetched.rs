@@ -3,9 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::{Arc, LazyLock, OnceLock};
 
+use serde_json::Value;
+
 use super::{Installation, Origin, RecipeError, SourceError};
 use crate::api::Finding;
 use crate::argocd::files::{Edits, Entry, Tree};
+use crate::image::Digest;
+use crate::yaml::typed;
 
 type ReadEntry = Arc<dyn Fn(&str) -> Result<Entry, Finding> + Send + Sync>;
 
@@ -14,6 +18,8 @@ type ReadEntry = Arc<dyn Fn(&str) -> Result<Entry, Finding> + Send + Sync>;
 pub struct FetchedSource {
     /// As Argo CD reports it: a commit, a chart's version or a digest.
     pub revision: String,
+    /// For a chart: the digest of its manifest in a registry, or the one that it should have in an index.
+    pub digest: Option<Digest>,
     reader: ReadEntry,
     /// The download itself: a chart as it was packaged, or a single file.
     pub(super) bytes: Option<Arc<[u8]>>,
@@ -34,7 +40,7 @@ impl FetchedSource {
                 first_failure.get_or_init(|| finding.message.clone());
             })
         };
-        Self { revision, reader: Arc::new(reader), bytes: None, read_failure }
+        Self { revision, digest: None, reader: Arc::new(reader), bytes: None, read_failure }
     }
 
     /// A downloaded package or file. `unpack` gives its files by their paths, and runs only if one is read.
@@ -50,11 +56,23 @@ impl FetchedSource {
             let folder = || listed(Entry::Missing, path, files.keys());
             Ok(files.get(path).cloned().unwrap_or_else(folder))
         };
-        Self { revision, reader: Arc::new(reader), bytes: Some(bytes), read_failure: Arc::default() }
+        Self {
+            revision,
+            digest: None,
+            reader: Arc::new(reader),
+            bytes: Some(bytes),
+            read_failure: Arc::default(),
+        }
     }
 
     pub fn tree(&self) -> Tree<'_> {
         Tree::new(&*self.reader)
+    }
+
+    /// A chart's `values.yaml`.
+    pub fn default_values(&self) -> Value {
+        let content = self.tree().content("values.yaml").ok().flatten();
+        content.and_then(|bytes| typed::documents_of(&bytes).ok()?.into_iter().next()).unwrap_or_default()
     }
 
     /// This source as it would be with these files committed.

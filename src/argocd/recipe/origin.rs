@@ -2,6 +2,8 @@
 
 use serde_json::Value;
 
+use crate::api::ChartTarget;
+use crate::image::Version;
 use crate::json::text;
 
 /// A git repository, a chart, an OCI artifact or a file. A `revision` is as it was written: a branch, a tag,
@@ -37,6 +39,15 @@ impl Origin {
             Self::Git { url, revision }
         } else {
             Self::Chart { repository: url, name, revision }
+        }
+    }
+
+    /// One version of a chart.
+    pub(crate) fn of_chart(chart: &ChartTarget, version: &Version) -> Self {
+        let (url, revision) = (chart.repo_url.clone(), chart.spelled(version));
+        match chart.is_artifact() {
+            true => Self::Artifact { url, revision },
+            false => Self::Chart { repository: url, name: chart.name.clone(), revision },
         }
     }
 

@@ -87,10 +87,25 @@ impl RenderSpec {
         }
     }
 
-    /// This spec, with another version for the packaged chart at `index`.
-    pub(crate) fn with_chart_version(&self, index: usize, version: &str) -> Self {
-        let set = |source: &mut Value| json_patch::merge(source, &json!({ "targetRevision": version }));
-        Self { sources: self.sources.edited(index, set), ..self.clone() }
+    /// A spec whose one source is this package, with the chart's own values.
+    pub(crate) fn of_package(&self, package: &Origin) -> Self {
+        let source = match package {
+            Origin::Chart { repository, name, revision } => {
+                // With the scheme, Argo CD would take the repository for the chart.
+                json!({ "repoURL": repository.trim_start_matches("oci://"), "chart": name, "targetRevision": revision })
+            }
+            Origin::Artifact { url, revision } => {
+                json!({ "repoURL": url, "path": ".", "targetRevision": revision })
+            }
+            Origin::Git { .. } | Origin::File(_) => Value::Null,
+        };
+        let sources = Sources::of(&json!({ "source": source }));
+        Self { sources, types: vec![Some(SourceType::Helm)], revisions: Vec::new(), ..self.clone() }
+    }
+
+    /// The folder of the source at `index`.
+    pub(crate) fn path(&self, index: usize) -> &str {
+        text(self.source(index), "/path")
     }
 
     /// The namespace of the objects that name none.
@@ -137,9 +152,13 @@ impl RenderSpec {
         ["/repoURL", "/path", "/chart"].map(|field| text(self.source(index), field)).join(" ")
     }
 
-    /// Whether the Application itself names this origin, which is then no dependency or remote base.
+    /// Whether the Application itself names this origin, or another version of it if it is a package. It is then no
+    /// dependency or remote base.
     pub fn names(&self, origin: &Origin) -> bool {
-        self.sources.all().iter().any(|source| Origin::of(source) == *origin)
+        let is_it = |own: Origin| {
+            own == *origin || (!matches!(own, Origin::Git { .. }) && own.at("") == origin.at(""))
+        };
+        self.sources.all().iter().map(Origin::of).any(is_it)
     }
 
     /// Whether the source at `index` could read files from another origin in git. A packaged chart can only

@@ -25,7 +25,9 @@ impl Rollout<'_> {
             .or_else(|| self.no_effect(sync, &holders))
             .or_else(|| self.health())
             .or_else(|| undecided.map(|_| self.unassessed()))
-            .unwrap_or_else(|| self.pods(sync, &holders));
+            .unwrap_or_else(|| {
+                if self.slot.chart().is_some() { self.chart() } else { self.pods(sync, &holders) }
+            });
         let stopped = self.unless_skipped(stopped);
         let refresh = stopped == self.unassessed() && !self.app.refresh_requested;
         let is_retrying = |sync: &&Operation| sync.phase == Phase::Running && sync.retrying;
@@ -51,7 +53,7 @@ impl Rollout<'_> {
             !self.uses.is_empty() && objection.is_some_and(|(finding, _)| finding.state != State::Unverified);
         if is_refuted || !self.is_compared() {
             None
-        } else if self.is_live() {
+        } else if self.is_live() || self.slot.chart().is_some() {
             Some(self.running())
         } else {
             let is_rendered = self.is_in_render().map(|has_it| has_it && self.are_leftovers(&holders));
@@ -68,6 +70,22 @@ impl Rollout<'_> {
         let is_partly_synced =
             (has_drift || is_partial) && self.own_sync().is_some_and(|sync| sync.phase == Phase::Succeeded);
         self.is_compared() && (!self.other_pods().is_empty() || (is_partly_synced && !self.has_landed))
+    }
+
+    /// For an Application that is healthy, and in which nothing that matters is out of sync.
+    fn chart(&self) -> Stop {
+        match self.is_live() {
+            true => (self.running(), Wait::Other),
+            false => {
+                let message = format!(
+                    "{} waits for a sync of all of Application {}{}",
+                    self.desired,
+                    self.app.name,
+                    self.app.drifted()
+                );
+                stop(Reason::AwaitingSync, message)
+            }
+        }
     }
 
     /// While Argo CD leaves the Application alone its status is stale, and no advice but this one helps.

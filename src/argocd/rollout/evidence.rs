@@ -3,6 +3,7 @@
 use jiff::Timestamp;
 
 use crate::api::{FailedSync, Finding, Reason, Rendered, Use};
+use crate::argocd::operation::{Operation, Phase};
 use crate::argocd::source::Sources;
 use crate::argocd::{Application, Slot};
 use crate::image::{Digest, Reference, Version};
@@ -94,9 +95,25 @@ pub(super) fn stop(reason: Reason, message: String) -> Stop {
 }
 
 impl Rollout<'_> {
-    /// Whether some Pod has the desired version.
+    /// Whether some Pod has the desired version or, for a chart, whether that has been applied.
     pub fn is_live(&self) -> bool {
-        self.app.pod_images.iter().any(|image| self.is_desired(image))
+        match self.slot.chart() {
+            Some(_) => self.is_chart_applied(),
+            None => self.app.pod_images.iter().any(|image| self.is_desired(image)),
+        }
+    }
+
+    /// No Pod shows a chart's version. So only a comparison or a sync that is known to have it counts.
+    fn is_chart_applied(&self) -> bool {
+        let (app, own_files) = (self.app, self.git.filter(|git| git.parent.is_none()));
+        let has_it = |sync: &Operation| {
+            let is_whole = sync.phase == Phase::Succeeded && !sync.is_partial();
+            is_whole && self.is_in(&sync.sources) && own_files.is_none_or(|git| git.synced == Some(true))
+        };
+        let mut syncs = app.operation.iter().chain(app.last_deployment.as_deref());
+        own_files.map_or_else(|| self.is_in_spec(), |git| git.compared == Some(true))
+            && self.is_in(&app.compared)
+            && (app.synced || syncs.any(has_it))
     }
 
     pub(super) fn is_desired(&self, image: &Reference) -> bool {

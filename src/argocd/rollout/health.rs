@@ -93,6 +93,8 @@ impl Rollout<'_> {
         let (app, runs_alone) = (self.app, self.other_pods().is_empty());
         match app.health {
             Some(Health::Healthy) => true,
+            // Nothing else tells that a chart's Pods have been replaced.
+            _ if self.slot.chart().is_some() => false,
             // A rollout that is paused has Pods with the old version. A paused autoscaler or a suspended Job has not.
             Some(Health::Suspended) => {
                 runs_alone && (self.is_live() || app.resource_of_kind(ROLLOUT).is_none())

@@ -55,7 +55,11 @@ impl Rollout<'_> {
     }
 
     pub(super) fn running(&self) -> Finding {
-        Finding::new(Reason::Running, format!("Pods run {}", self.desired))
+        let message = match self.slot.chart() {
+            Some(chart) => format!("chart {} {} is deployed", chart.name, chart.spelled(self.desired)),
+            None => format!("Pods run {}", self.desired),
+        };
+        Finding::new(Reason::Running, message)
     }
 
     pub(super) fn rendered(&self, holders: &Holders) -> Finding {

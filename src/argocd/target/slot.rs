@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::values::Values;
 use super::{Reading, TargetSpec, kustomize, source_choice};
-use crate::api::{Finding, KustomizeTarget, Reason, SourceRef, Target};
+use crate::api::{ChartTarget, Finding, KustomizeTarget, Reason, SourceRef, Target};
 use crate::argocd::Application;
 use crate::argocd::source::{SourceType, Sources};
 use crate::image::{Repository, Version};
@@ -24,6 +24,8 @@ pub struct Slot {
     pub(super) shown: Target,
     /// Whether a YAML anchor shares its value with other places of the file, so that a write changes those too.
     pub(crate) is_anchored: bool,
+    /// For a trial of a chart's version: the slots of images, which must go on working with it.
+    pub(crate) dependents: Vec<Slot>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -34,16 +36,52 @@ pub(super) enum Form {
     },
     /// The `image` fields of plain manifests, which only git has.
     Fields,
+    /// The version of a chart, and of no image.
+    Chart(ChartTarget),
 }
 
 impl Slot {
     /// The slot for a write to the Application itself.
     pub fn resolve(app: &Application, repository: &Repository, target: &TargetSpec) -> Result<Self, Finding> {
+        if let Some(chart) = &target.given.chart {
+            let slot = Self::of_chart(app, chart, target)?;
+            let message = format!("the {} is in git; set writeBack.method to Git", slot.describe());
+            return chart.is_in_source().then_some(slot).ok_or(Finding::new(Reason::InvalidSpec, message));
+        }
         if target.given.file.is_some() {
             let message = "target.file works only with writeBack.method Git; set that method, or remove it";
             return Err(Finding::new(Reason::InvalidSpec, message));
         }
         Self::at(app, source_choice::choose(app, target)?, repository, target)
+    }
+
+    pub(super) fn of_chart(
+        app: &Application,
+        chart: &ChartTarget,
+        target: &TargetSpec,
+    ) -> Result<Self, Finding> {
+        let index = source_choice::allowed(app, target)?.first().copied().filter(|_| chart.place.is_some());
+        let index =
+            index.ok_or_else(|| Finding::new(Reason::TargetUnknown, "the chart has not been found yet"))?;
+        let slot = Self::new(index, chart.repository(None), Form::Chart(chart.clone()), target.given.clone());
+        match slot.read(app) {
+            Reading { entry: Some(range), version: None, .. } => {
+                Err(chart.refuse_range(&range, app.revisions.get(index).and_then(|it| Version::of_chart(it))))
+            }
+            _ => Ok(slot),
+        }
+    }
+
+    pub(super) fn new(index: usize, repository: Repository, form: Form, shown: Target) -> Self {
+        Self {
+            index,
+            repository,
+            form,
+            running: Vec::new(),
+            shown,
+            is_anchored: false,
+            dependents: Vec::new(),
+        }
     }
 
     pub(super) fn at(
@@ -77,12 +115,17 @@ impl Slot {
                 Form::Kustomize { name }
             }
         };
-        Ok(Self { index, repository: repository.clone(), form, running, shown, is_anchored: false })
+        Ok(Self { running, ..Self::new(index, repository.clone(), form, shown) })
     }
 
     /// The slot as a `target` with nothing left out.
     pub fn target(&self) -> &Target {
         &self.shown
+    }
+
+    /// `Some` if it holds a chart's version.
+    pub(crate) fn chart(&self) -> Option<&ChartTarget> {
+        self.shown.chart.as_ref()
     }
 
     /// The name of its entry, if it is in Kustomize's `images`.
@@ -98,7 +141,7 @@ impl Slot {
     pub(crate) fn can_hold(&self, version: &Version) -> bool {
         match &self.form {
             Form::Values(values) => values.can_hold(version),
-            Form::Kustomize { .. } | Form::Fields => true,
+            Form::Kustomize { .. } | Form::Fields | Form::Chart(_) => true,
         }
     }
 
@@ -113,7 +156,7 @@ impl Slot {
     pub(crate) fn tag_value(&self, version: &Version) -> String {
         let in_key = match &self.form {
             Form::Values(values) => values.tag_value(&self.repository, version),
-            Form::Kustomize { .. } | Form::Fields => None,
+            Form::Kustomize { .. } | Form::Fields | Form::Chart(_) => None,
         };
         in_key.unwrap_or_else(|| version.to_string())
     }
@@ -122,7 +165,7 @@ impl Slot {
     pub fn check_harmless(&self, app: &Application) -> Result<(), Finding> {
         match &self.form {
             Form::Values(values) => values.check_harmless(self.source(&app.sources)),
-            Form::Kustomize { .. } | Form::Fields => Ok(()),
+            Form::Kustomize { .. } | Form::Fields | Form::Chart(_) => Ok(()),
         }
     }
 
@@ -153,6 +196,7 @@ impl Slot {
             (Form::Kustomize { name }, Form::Kustomize { name: theirs }) if name == theirs => {
                 Some(self.describe())
             }
+            (Form::Chart(ours), Form::Chart(theirs)) if ours == theirs => Some(self.describe()),
             _ => None,
         }
     }
@@ -163,6 +207,7 @@ impl Slot {
             Form::Values(values) => values.describe(),
             Form::Kustomize { name } => format!("Kustomize image {name}"),
             Form::Fields => format!("image {}", self.repository),
+            Form::Chart(chart) => chart.describe(),
         };
         match &self.shown.file {
             Some(file) => format!("{what} in {file}"),
@@ -178,7 +223,7 @@ impl Slot {
                 "a Kustomize entry moves all tags of a name, so set writeBack to {method: Git, git: {target: \
                  Manifest}}, which changes only the tags that select could choose"
             }
-            Form::Fields => "name the one file in writeBack.git.path",
+            Form::Fields | Form::Chart(_) => "name the one file in writeBack.git.path",
         }
     }
 
@@ -193,7 +238,9 @@ impl Slot {
                 "that the manifests spell the image this way before any newName renames it (else set \
                  target.kustomize.name)"
             }
-            Form::Fields => "that the Application deploys this file (else correct writeBack.git.path)",
+            Form::Fields | Form::Chart(_) => {
+                "that the Application deploys this file (else correct writeBack.git.path)"
+            }
         };
         if self.shown.file.is_some() {
             return format!(
@@ -206,11 +253,12 @@ impl Slot {
 
     /// The field that an owner of the Application must ignore for a write here to last.
     pub(in crate::argocd) fn pointer_to_ignore(&self, app: &Application) -> String {
+        let source = app.sources.pointer(self.index);
         let (block, list) = match &self.form {
             Form::Values(values) => values.list(),
             Form::Kustomize { .. } | Form::Fields => kustomize::LIST,
+            Form::Chart(_) => return format!("{source}/targetRevision"),
         };
-        let source = app.sources.pointer(self.index);
         // Argo CD 3.5.0 and 3.5.1 delete a block that the template lacks, with the ignored list in it.
         if at(self.source(&app.sources), &format!("/{block}")).is_null() {
             format!("{source}/{block}")
@@ -238,6 +286,7 @@ impl Slot {
             Form::Values(values) => values.read(source, &self.repository, &self.running),
             Form::Kustomize { name } => kustomize::read(source, name, &self.repository),
             Form::Fields => Reading::default(),
+            Form::Chart(chart) => chart.read(source),
         }
     }
 
@@ -245,6 +294,7 @@ impl Slot {
         match &self.form {
             Form::Values(values) => values.assign(source, &self.repository, version, &self.running),
             Form::Fields => {}
+            Form::Chart(chart) => chart.assign(source, version),
             Form::Kustomize { name } => {
                 kustomize::assign(source, name, &self.repository, version, &self.running)
             }

@@ -62,22 +62,29 @@ fn candidates(app: &Application) -> Vec<SourceInfo<'_>> {
 /// them has. It is never empty.
 pub fn fitting(app: &Application, target: &TargetSpec, types: &[SourceType]) -> Result<Vec<usize>, Finding> {
     let all = candidates(app);
-    let named = narrow(&all, target.given.source.as_ref()).map_err(|wanted| {
-        Finding::new(
-            Reason::TargetUnknown,
-            format!(
-                "Application {} has no source {wanted}; set target.source to one of: {}",
-                app.name,
-                listed(&all)
-            ),
-        )
-    })?;
+    let allowed = allowed(app, target)?;
+    let named: Vec<&SourceInfo> = all.iter().filter(|c| allowed.contains(&c.index)).collect();
 
     // Argo CD does not report the type of a dry source. Its files will tell.
     let fits = |c: &SourceInfo, wanted: &SourceType| c.source_type.map_or(app.hydrated, |is| is == *wanted);
     let of_type = |wanted| named.iter().filter(|c| fits(c, wanted)).map(|c| c.index).collect::<Vec<_>>();
     let found = types.iter().map(of_type).find(|found| !found.is_empty());
     found.ok_or_else(|| none_fits(app, &named, types.first().copied().unwrap_or(target.source_type())))
+}
+
+/// The indexes of the sources that the target's `source` allows.
+pub fn allowed(app: &Application, target: &TargetSpec) -> Result<Vec<usize>, Finding> {
+    let all = candidates(app);
+    let field = if target.given.chart.is_some() { "source" } else { "target.source" };
+    let named = narrow(&all, target.given.source.as_ref()).map_err(|wanted| {
+        let message = format!(
+            "Application {} has no source {wanted}; set {field} to one of: {}",
+            app.name,
+            listed(&all)
+        );
+        Finding::new(Reason::TargetUnknown, message)
+    })?;
+    Ok(named.iter().map(|c| c.index).collect())
 }
 
 /// The target's sources that have one of these types, or may have.

@@ -27,7 +27,13 @@ pub struct Arguments {
     policy: String,
 
     /// The version that you mean: a tag, or tag@digest. May be repeated [default: all that wait for approval].
-    #[arg(long = "image", env = "LANDFALL_IMAGE", value_name = "ALIAS=TAG", value_delimiter = ',')]
+    #[arg(
+        long = "image",
+        visible_alias = "chart",
+        env = "LANDFALL_IMAGE",
+        value_name = "ALIAS=TAG",
+        value_delimiter = ','
+    )]
     images: Vec<NamedVersion>,
 
     /// Show the change, and make nothing.

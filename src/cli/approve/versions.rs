@@ -15,7 +15,10 @@ pub fn resolve(
     decision: ApprovalDecision,
 ) -> Result<Vec<ImageVersion>, String> {
     let is_approval = decision == ApprovalDecision::Approve;
-    if is_approval && !policy.needs_approval() {
+    if is_approval
+        && !policy.needs_approval()
+        && policy.spec.images.iter().all(|image| image.chart().is_none())
+    {
         return Err("the policy needs no approval; set its approval to Manual if it should".into());
     }
     let mut all: BTreeMap<&str, String> = BTreeMap::new();

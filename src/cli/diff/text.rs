@@ -19,9 +19,9 @@ pub fn text(Report { updates, preview }: &Report) -> Result<String, fmt::Error> 
         return Ok("No update waits. To try a version, give --image or --chart.\n".into());
     }
     let mut text = String::new();
-    for Update { name, from, to } in updates {
+    for Update { alias, from, to } in updates {
         let change = format!("{} → {to}", from.as_deref().unwrap_or("unknown"));
-        writeln!(text, "{}  {}", styled(STRONG, name), styled(Style::new(), change))?;
+        writeln!(text, "{}  {}", styled(STRONG, alias), styled(Style::new(), change))?;
     }
     if preview.objects.is_empty() {
         writeln!(text, "\nNothing changes in the manifests.")?;
@@ -42,7 +42,7 @@ pub fn text(Report { updates, preview }: &Report) -> Result<String, fmt::Error> 
     Ok(text)
 }
 
-/// Of a value with several lines, only those that differ.
+/// Of a value with several lines, only those that differ. One that is hidden has no two sides.
 fn write_field(text: &mut String, FieldChange { path, before, after }: &FieldChange) -> fmt::Result {
     writeln!(text, "  {}", styled(Style::new(), path))?;
     // Quotes tell 80 from "80".
@@ -53,6 +53,9 @@ fn write_field(text: &mut String, FieldChange { path, before, after }: &FieldCha
         Some(Value::String(own)) if !is_quoted && !own.is_empty() => format!("{own}\n"),
         Some(value) => format!("{value}\n"),
     });
+    if before == after {
+        return writeln!(text, "    {}", styled(Style::new(), before.trim_end()));
+    }
     for line in TextDiff::from_lines(&before, &after).iter_all_changes() {
         let (style, sign) = match line.tag() {
             ChangeTag::Equal => continue,

@@ -63,11 +63,14 @@ impl Chain {
         let stop = stop(status, app);
         let of_app =
             |describe: fn(&Value) -> String| app.map_or("the Application cannot be read".into(), describe);
+        let chart = status.discovered.as_ref().and_then(|found| found.target.chart.as_ref());
+        let repository = chart.map_or(spec.repository.clone(), |chart| chart.repository(None).canonical());
+        let has_approval = policy.needs_approval() || status.reason.awaits_approval();
         let details = [
-            (Link::Registry, Some(format!("{}, every {}", spec.repository, policy.spec.interval))),
+            (Link::Registry, Some(format!("{repository}, every {}", policy.spec.interval))),
             (Link::Upstream, policy.spec.promotion.as_ref().map(upstream)),
             (Link::Choice, Some(choice(spec, status))),
-            (Link::Approval, policy.needs_approval().then(|| approval(status))),
+            (Link::Approval, has_approval.then(|| approval(status))),
             (Link::Write, Some(write(status))),
             (Link::Comparison, Some(of_app(comparison))),
             (Link::Sync, Some(of_app(sync))),
@@ -97,7 +100,7 @@ fn stop(status: &ImageStatus, app: Option<&Value>) -> Option<Link> {
         (_, Reason::AwaitingUpstream | Reason::UpstreamInvalid | Reason::UpstreamUnavailable) => {
             Link::Upstream
         }
-        (_, Reason::AwaitingApproval) => Link::Approval,
+        (_, Reason::AwaitingApproval | Reason::DestructiveChange) => Link::Approval,
         (_, Reason::RollingOut | Reason::TimedOut) if is_syncing => Link::Sync,
         (_, Reason::InvalidSpec) if status.latest.is_none() => Link::Choice,
         (_, Reason::NoMatchingTag) | (Step::Choice, _) => Link::Choice,
@@ -202,6 +205,9 @@ fn sync(app: &Value) -> String {
 
 fn pods(status: &ImageStatus, app: Option<&Value>) -> String {
     let images = match status.rendered.as_ref().filter(|rendered| !rendered.versions.is_empty()) {
+        _ if status.target.as_ref().is_some_and(|target| target.chart.is_some()) => {
+            format!("{} of the chart is deployed", status.live.first().map_or("no version", String::as_str))
+        }
         _ if !status.live.is_empty() => format!("they run {}", status.live.join(", ")),
         Some(rendered) => format!(
             "none shows it; the manifests have {} ({})",

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::registry::{self, Listing};
 use super::selection::{self, Selection};
-use crate::api::{ImageSpec, Strategy, unique_name};
+use crate::api::{ChartSpec, ChartTarget, ImageSpec, Strategy, unique_name};
 use crate::argocd::Application;
 use crate::argocd::recipe::{Origin, Tool};
 use crate::image::{Reference, Repository, Tag};
@@ -20,6 +20,16 @@ pub struct DraftImage {
     pub takes: String,
     /// Why the policy leaves it out, if it does.
     pub obstacle: Option<String>,
+}
+
+pub struct DraftChart {
+    pub spec: ChartSpec,
+    /// Such as `4.2.1 of chart ingress-nginx`.
+    pub now: String,
+    /// Why the policy leaves it out, if it does.
+    pub obstacle: Option<String>,
+    pub source: usize,
+    pub chart: ChartTarget,
 }
 
 #[derive(Clone)]

@@ -1,5 +1,6 @@
-//! `landfall init`: finds the images (`draft`), where each is set (`targets`), and how to write there (`route`).
+//! `landfall init`: finds the images (`draft`) and charts (`charts`), where each is set (`targets`), and how to write there (`route`).
 
+mod charts;
 mod draft;
 mod own_file;
 mod registry;
@@ -52,19 +53,21 @@ pub async fn execute(arguments: Arguments) -> anyhow::Result<()> {
     let (mut route, render_errors) = renderer
         .session(async |session| {
             let (found, render_errors) = draft::find_images(session, &app).await;
-            let entries = draft::select(session, &renderer.registries, &found).await;
+            let mut entries = draft::select(session, &renderer.registries, &found).await;
+            let charts = charts::find(session, &app, &mut entries).await;
             let entries = targets::find(session, &entries).await;
-            Ok((
-                RouteFinder { session, writable, applications, argocd_namespace }.best(&entries).await,
-                render_errors,
-            ))
+            let mut finder = RouteFinder { session, writable, applications, argocd_namespace };
+            let mut route = finder.best(&entries).await;
+            finder.add_charts(&mut route, charts).await;
+            Ok((route, render_errors))
         })
         .await?;
     for entry in route.entries.iter_mut().filter(|entry| entry.obstacle.is_none()).skip(IMAGES) {
         entry.obstacle = Some(format!("a policy has at most {IMAGES} images; give it another"));
     }
 
-    let works = route.entries.iter().any(|entry| entry.obstacle.is_none());
+    let works = route.entries.iter().any(|entry| entry.obstacle.is_none())
+        || route.charts.iter().any(|chart| chart.obstacle.is_none());
     if !works || arguments.output.format == Format::Json {
         remarks(&route, &render_errors)
             .for_each(|remark| anstream::eprintln!("landfall: {}", styled(Style::new(), remark)));
@@ -83,9 +86,13 @@ fn remarks<'a>(route: &'a Route, render_errors: &'a [String]) -> impl Iterator<I
     let left_out = route.entries.iter().filter_map(|entry| {
         Some(format!("{} is left out: {}", entry.spec.repository, entry.obstacle.as_ref()?))
     });
+    let charts = route
+        .charts
+        .iter()
+        .filter_map(|it| Some(format!("{} is left out: {}", it.now, it.obstacle.as_ref()?)));
     let sharing = route.git.iter().filter_map(|git| git.file.remark.clone());
     let errors = render_errors.iter().map(|error| format!("a source cannot be rendered: {error}"));
-    errors.chain(left_out).chain(sharing).chain(route.warning.map(Into::into))
+    errors.chain(left_out).chain(charts).chain(sharing).chain(route.warning.map(Into::into))
 }
 
 fn policy(app: &Application, route: &Route) -> Value {
@@ -94,6 +101,8 @@ fn policy(app: &Application, route: &Route) -> Value {
     let write_back = route.git.as_ref().map(|GitRoute { target, file, .. }| {
         json!({ "method": "Git", "git": { "target": target, "path": file.path } })
     });
-    let spec = json!({ "applicationRef": { "name": app.name }, "writeBack": write_back, "images": images });
+    let charts: Vec<_> = route.charts.iter().filter(|it| it.obstacle.is_none()).map(|it| &it.spec).collect();
+    let [images, charts] = [json!(images), json!(charts)].map(|list| (list != json!([])).then_some(list));
+    let spec = json!({ "applicationRef": { "name": app.name }, "writeBack": write_back, "images": images, "charts": charts });
     manifest::<ImageUpdatePolicy>(&app.namespace, &app.name, spec)
 }

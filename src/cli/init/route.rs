@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::draft::DraftImage;
+use super::draft::{DraftChart, DraftImage};
 use super::own_file::{self, GitPath};
 use super::targets;
 use crate::api::{GitTarget, GitWriteBack, Target};
@@ -19,6 +19,7 @@ pub struct Route {
     /// `None` for a patch.
     pub git: Option<GitRoute>,
     pub entries: Vec<DraftImage>,
+    pub charts: Vec<DraftChart>,
     /// Why writes by this route may not last.
     pub warning: Option<&'static str>,
 }
@@ -53,7 +54,7 @@ impl RouteFinder<'_, '_> {
         let is_wiped = self.writable.parent().is_some() && self.writable.application().has_several_sources();
         let warning = is_wiped.then_some(WIPED_BY_PARENT);
         let mut most = if is_wiped { 0 } else { served(&patched) };
-        let mut best = Route { git: None, entries: patched, warning };
+        let mut best = Route { git: None, entries: patched, charts: Vec::new(), warning };
         let Some(why) = warning.or(why_git) else { return best };
 
         let sources: Vec<(usize, Tool)> = entries.iter().filter_map(|entry| entry.found.source).collect();
@@ -75,7 +76,7 @@ impl RouteFinder<'_, '_> {
             let (entries, _) = self.try_route(Some(&git), entries).await;
             if served(&entries) > most {
                 most = served(&entries);
-                best = Route { git: Some(GitRoute { target, file, why }), entries, warning: None };
+                best = Route { git: Some(GitRoute { target, file, why }), entries, warning: None, ..best };
             }
         }
         best

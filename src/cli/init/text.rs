@@ -4,8 +4,8 @@ use std::fmt::Write;
 
 use serde_json::{Value, json};
 
-use super::draft::DraftImage;
 use super::route::{GitRoute, Route};
+use crate::api::Limit;
 use crate::argocd::Application;
 use crate::cli::output::{FAINT, styled};
 use crate::yaml::flow;
@@ -69,27 +69,43 @@ pub fn text(
             app.namespace
         ),
     );
-    text += "  images:\n";
-    for entry in &route.entries {
+    let charts = route.charts.iter().map(|chart| {
+        let takes = if chart.spec.select.limit == Some(Limit::Patch) {
+            "patches"
+        } else {
+            "minor versions and patches"
+        };
+        (json!(chart.spec), chart.now.clone(), format!("new {takes}"), &chart.obstacle)
+    });
+    let images = route.entries.iter().map(|entry| {
         let found = format!("{} in {}", entry.found.reference.version, entry.found.object);
-        match &entry.obstacle {
-            None => {
-                text += &comment(4, &format!("Now {found}. It takes {}.", entry.takes));
-                text.extend(lines(entry).map(|line| format!("    {line}\n")));
-            }
-            Some(obstacle) => {
-                text += &comment(4, &format!("Now {found}. Left out: {obstacle}"));
-                text.extend(lines(entry).map(|line| comment(4, &line)));
+        (json!(entry.spec), found, entry.takes.clone(), &entry.obstacle)
+    });
+    for (name, entries) in [("charts", charts.collect::<Vec<_>>()), ("images", images.collect())] {
+        if entries.iter().any(|(.., obstacle)| obstacle.is_none()) {
+            writeln!(text, "  {name}:")?;
+        } else if !entries.is_empty() {
+            text += &comment(2, &format!("{name}:"));
+        }
+        for (spec, found, takes, obstacle) in entries {
+            match obstacle {
+                None => {
+                    text += &comment(4, &format!("Now {found}. It takes {takes}."));
+                    text.extend(lines(spec).map(|line| format!("    {line}\n")));
+                }
+                Some(obstacle) => {
+                    text += &comment(4, &format!("Now {found}. Left out: {obstacle}"));
+                    text.extend(lines(spec).map(|line| comment(4, &line)));
+                }
             }
         }
     }
     Ok(text)
 }
 
-fn lines(entry: &DraftImage) -> impl Iterator<Item = String> {
-    let spec = json!(entry.spec);
+fn lines(spec: Value) -> impl Iterator<Item = String> {
     let line = move |name: &str| {
         Some(format!("{} {name}: {}", if name == "alias" { '-' } else { ' ' }, flow(spec.get(name)?)))
     };
-    ["alias", "repository", "select", "pinDigest", "group", "target"].into_iter().filter_map(line)
+    ["alias", "source", "repository", "select", "pinDigest", "group", "target"].into_iter().filter_map(line)
 }

@@ -32,7 +32,13 @@ pub struct Arguments {
     policy: String,
 
     /// The version to wait for: a tag, tag@digest or a digest. May be repeated [default: each image's latest].
-    #[arg(long = "image", env = "LANDFALL_IMAGE", value_name = "ALIAS=TAG", value_delimiter = ',')]
+    #[arg(
+        long = "image",
+        visible_alias = "chart",
+        env = "LANDFALL_IMAGE",
+        value_name = "ALIAS=TAG",
+        value_delimiter = ','
+    )]
     images: Vec<Awaited>,
 
     /// How long to wait, such as 90s or 1h.

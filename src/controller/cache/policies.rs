@@ -22,7 +22,7 @@ use crate::sets::Member;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct PackedPolicy {
-    /// Without the metadata that no plan reads.
+    /// Folded, and without the metadata that no plan reads.
     json: Box<[u8]>,
     member: Member,
     /// The hash of all that the other policies of its Application go by.
@@ -37,8 +37,9 @@ pub struct PackedPolicy {
 }
 
 impl PackedPolicy {
-    pub fn new(mut policy: ImageUpdatePolicy) -> serde_json::Result<Self> {
+    pub fn new(policy: ImageUpdatePolicy) -> serde_json::Result<Self> {
         let member = Member::of(&policy);
+        let mut policy = policy.folded();
         policy.trim_annotations();
         let ObjectMeta {
             name,

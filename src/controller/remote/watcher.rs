@@ -157,7 +157,9 @@ impl RemoteWatcher {
 
 fn read(state: Option<Value>) -> Result<Option<Arc<ImageUpdatePolicy>>, Finding> {
     let unreadable = |error| Finding::new(Reason::UpstreamInvalid, format!("{error}; upgrade landfall here"));
-    state.map(|json| ImageUpdatePolicy::read(&json).map(Arc::new).map_err(unreadable)).transpose()
+    state
+        .map(|json| ImageUpdatePolicy::read(&json).map(|policy| policy.folded().into()).map_err(unreadable))
+        .transpose()
 }
 
 fn states(remote: &kube::Client, namespace: &str, resource: ApiResource, name: &str) -> States {

@@ -1,6 +1,6 @@
-//! Under `approval: Manual`: finds who has approved a choice, or else an older version that someone has.
+//! Finds who has approved a choice or else, under `approval: Manual`, an older version that someone has.
 
-use super::choice::Choice;
+use super::choice::{Choice, Motive};
 use super::chosen::{ChoiceOutcome, Chosen};
 use super::group::{self, GroupMember};
 use super::offer::{self, Offer};
@@ -11,6 +11,7 @@ use crate::plan::approvals;
 use crate::plan::clearance::Approval;
 use crate::plan::clock::earliest;
 use crate::plan::exact::ExactVersion;
+use crate::plan::observe::Observed;
 
 /// `best` is what the members would get with no approval needed. `releases` are those that have passed, if they are
 /// promoted.
@@ -38,6 +39,34 @@ pub fn prefer(
     best.into_iter().zip(approved).map(merge).collect()
 }
 
+/// A chart's version may need an approval whatever the policy says, and for a rollback or a pin too. This notes who has
+/// given one.
+pub fn note_for_chart(observed: &Observed<'_>, chosen: &mut Chosen) {
+    let ChoiceOutcome::Take(choice) = &mut chosen.outcome else { return };
+    if !observed.image.is_chart() || choice.approved_by.is_some() || choice.lacks_approval(observed) {
+        return;
+    }
+    if choice.digest.is_none() {
+        let known = observed.found.and_then(|found| found.details.get(&choice.version)?.as_ref());
+        choice.digest = known.map(|detail| detail.digest.clone());
+    }
+    if choice.motive == Motive::Rollback {
+        chosen.details.push(choice.version.clone());
+    }
+    let names_it = |approval: &&Approval| {
+        approval.version_of(observed).is_some_and(|it| Some(&it) == choice.exact().as_ref())
+            && !approval.is_spent_for(observed)
+    };
+    let approval = approvals::with_decision(observed, ApprovalDecision::Approve).find(names_it);
+    choice.approved_by = approval.map(Approval::author).or_else(|| approver_of_last_write(observed, choice));
+}
+
+/// A write that has been wiped is made again on the same approval.
+fn approver_of_last_write(observed: &Observed<'_>, choice: &Choice) -> Option<String> {
+    let last = &observed.last_write.as_ref()?.record;
+    last.approved_by.clone().filter(|_| choice.version.is(&last.to) && last.digest == choice.digest)
+}
+
 /// The approved version if there is one, with all that either walk asks and remembers.
 fn merge((mut best, approved): (Chosen, Chosen)) -> Chosen {
     best.details.extend(approved.details);
@@ -58,10 +87,7 @@ fn sign(members: &[GroupMember<'_>], all: &mut [Chosen]) -> bool {
     let mut open: Vec<(&GroupMember, &mut Choice)> = Vec::new();
     for (member, chosen) in members.iter().zip(all) {
         let ChoiceOutcome::Take(choice) = &mut chosen.outcome else { return false };
-        // A write that has been wiped is made again on the same approval.
-        let last = member.observed.last_write.as_ref().map(|last| &last.record);
-        let last = last.filter(|last| choice.version.is(&last.to) && last.digest == choice.digest);
-        choice.approved_by = last.and_then(|last| last.approved_by.clone());
+        choice.approved_by = approver_of_last_write(member.observed, choice);
         if choice.approved_by.is_none() && choice.rank.is_ne() {
             open.push((member, choice));
         }

@@ -14,6 +14,7 @@ mod release;
 mod rollback;
 mod walk;
 
+pub use approved::note_for_chart;
 pub use choice::{Choice, Motive};
 pub use chosen::{ChoiceOutcome, Chosen};
 pub use group::waits_for;

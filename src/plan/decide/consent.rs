@@ -115,8 +115,7 @@ impl Write<'_> {
     }
 
     fn is_at(&self, image: &ImageSpec, claim: &Claim) -> bool {
-        let slot =
-            image.repository.parse().ok().and_then(|repository| Slot::claimed(&repository, &claim.target));
+        let slot = Slot::claimed(image, &claim.target);
         claim.branch == self.file.state.branch
             && claim.repo_url.parse::<RepoUrl>().is_ok_and(|url| url.is_same_repository(self.file.url()))
             && slot.is_some_and(|slot| slot.overlaps_in_file(&self.observed.destination.slot, false))

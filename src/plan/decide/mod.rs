@@ -85,7 +85,11 @@ impl<'p, 'a> Group<'p, 'a> {
         }
     }
 
-    fn gate(&self, chosen: Vec<Chosen>) -> Vec<Decision<'a>> {
+    fn gate(&self, mut chosen: Vec<Chosen>) -> Vec<Decision<'a>> {
+        self.images()
+            .into_iter()
+            .zip(&mut chosen)
+            .for_each(|(observed, it)| choose::note_for_chart(observed, it));
         let at_gate = (self.members.iter().zip(&chosen)).map(|((_, plan, observed), chosen)| GateInput {
             observed,
             discovery: plan.discovery,

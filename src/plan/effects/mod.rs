@@ -10,6 +10,7 @@ use super::clock::earliest;
 use super::context::Context;
 use super::facts::PatchOutcome;
 use super::git::GitRequests;
+use super::image::Image;
 use super::image_plan::ImagePlan;
 use super::ledger::Ledger;
 use super::observe::Refresh;
@@ -108,6 +109,7 @@ fn render_queries(plan: &ImagePlan<'_>, report: &ImageReport) -> Vec<RenderQuery
     // A new version of the chart may have moved the key.
     let has_stopped_working = report.causes.iter().any(|cause| {
         matches!(cause.reason, Reason::NoEffect | Reason::NotVisibleInPods | Reason::TouchesOtherImages)
+            || (cause.reason == Reason::TargetUnknown && plan.image.is_ok_and(Image::is_chart))
     });
     let is_open = plan.discovery.search.as_ref().is_some_and(|search| search.ready().is_none());
     let search = plan.discovery.query.clone().filter(|_| is_open || has_stopped_working);

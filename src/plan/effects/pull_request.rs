@@ -6,8 +6,8 @@ use crate::plan::commit_style;
 use crate::plan::context::Context;
 use crate::plan::git::message::{Contents, Update};
 use crate::plan::git::{Access, PullRequestQuery, PullRequestText, Remote};
-use crate::plan::head_branch::BranchPlan;
-use crate::plan::ledger::Attempt;
+use crate::plan::head_branch::{BranchPlan, ImageInGit};
+use crate::plan::ledger::{Attempt, WriteRecord};
 use crate::plan::rollback_cause::RollbackCause;
 
 /// `None` while the policy has nothing to do with a pull request, so that an idle one costs the forge nothing.
@@ -76,9 +76,13 @@ fn text(context: Context<'_>, settings: &GitWriteBack, branch: &BranchPlan<'_>) 
     let (title, body) =
         Contents { names: &names(context), updates: &updates, rollbacks: &rollbacks, approvers }
             .request(template.as_deref());
+    let summary = |(image, write): (&ImageInGit<'_>, &WriteRecord)| {
+        let lines: String = write.summary.iter().map(|line| format!("\n- `{line}`")).collect();
+        (!lines.is_empty()).then(|| format!("\n\nWhat `{}` changes:\n{lines}", image.plan.alias))
+    };
     Some(PullRequestText {
         title,
-        body,
+        body: [body].into_iter().chain(on_branch().filter_map(summary)).collect(),
         marks: updates.iter().map(Update::mark).collect(),
         unopened: unopened().map(|(image, write)| update(image, write).mark()).collect(),
         again: unopened().any(|(_, write)| write.attempt == Attempt::Second),

@@ -3,7 +3,7 @@
 use kube::ResourceExt;
 
 use super::verdict::Verdict;
-use crate::api::{Finding, Reason, Step};
+use crate::api::{ChartProof, Finding, Reason, Step};
 use crate::argocd::rollout::{self, Wait};
 use crate::image::{Digest, Version, lines};
 use crate::plan::cause::{Cause, how_to_clear};
@@ -82,14 +82,15 @@ pub fn awaits_render(Candidate { observed, discovery, .. }: Candidate<'_>) -> Op
 
 pub fn downgrade(Candidate { observed, choice, .. }: Candidate<'_>) -> Option<Verdict> {
     let current = observed.current.as_ref().filter(|_| choice.is_unasked_downgrade(observed))?;
-    stop(
-        Reason::WouldDowngrade,
-        format!(
-            "the best candidate, {}, ranks below the current {current}; widen select, or set \
-             select.allowDowngrade to go back",
-            choice.version
-        ),
-    )
+    let (best, remedy) = match observed.image.is_promoted() {
+        true => ("the upstream's best release", "wait for a newer one"),
+        false => ("the best candidate", "widen select"),
+    };
+    let message = format!(
+        "{best}, {}, ranks below the current {current}; {remedy}, or set select.allowDowngrade to go back",
+        choice.version
+    );
+    stop(Reason::WouldDowngrade, message)
 }
 
 pub fn overruled(Candidate { observed, choice, .. }: Candidate<'_>) -> Option<Verdict> {
@@ -204,19 +205,37 @@ pub fn is_proposed(candidate: Candidate<'_>) -> Option<Verdict> {
     dry_run(candidate).or(is_allowed.then_some(Verdict::Proposed))
 }
 
-pub fn approval(Candidate { observed, choice, .. }: Candidate<'_>) -> Option<Verdict> {
-    let policy = observed.context.facts.policy;
-    choice.lacks_approval(observed).then(|| {
-        let message = format!(
-            "{} waits for approval; run: landfall approve {} --namespace {} --image {}={}",
-            choice.version,
-            policy.name_any(),
-            policy.namespace().unwrap_or_default(),
-            observed.image.alias,
-            choice.version
-        );
-        Verdict::Stop(Cause::new(Reason::AwaitingApproval, message))
-    })
+pub fn approval(candidate @ Candidate { observed, choice, .. }: Candidate<'_>) -> Option<Verdict> {
+    let message = format!("{} waits for approval; run: {}", choice.version, approve_command(candidate));
+    stop(Reason::AwaitingApproval, message).filter(|_| choice.lacks_approval(observed))
+}
+
+/// It holds a rollback and a pin too.
+pub fn destructive(
+    candidate @ Candidate { observed, choice, .. }: Candidate<'_>,
+    proof: &ChartProof,
+) -> Option<Verdict> {
+    let [first, more @ ..] = &proof.destructive[..] else { return None };
+    let more = if more.is_empty() { String::new() } else { format!(", and {} more", more.len()) };
+    let (policy, version) = (observed.context.facts.policy, &choice.version);
+    let message = format!(
+        "{version} waits for approval, since {first:.400}{more}; see landfall diff {}, prepare for it, and then run: {}",
+        policy.name_any(),
+        approve_command(candidate)
+    );
+    stop(Reason::DestructiveChange, message).filter(|_| choice.approved_by.is_none())
+}
+
+fn approve_command(Candidate { observed, choice, .. }: Candidate<'_>) -> String {
+    let (policy, image) = (observed.context.facts.policy, observed.image);
+    format!(
+        "landfall approve {} --namespace {} --{} {}={}",
+        policy.name_any(),
+        policy.namespace().unwrap_or_default(),
+        if image.is_chart() { "chart" } else { "image" },
+        image.alias,
+        choice.version
+    )
 }
 
 pub fn dry_run(Candidate { observed, choice, .. }: Candidate<'_>) -> Option<Verdict> {

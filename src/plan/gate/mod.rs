@@ -64,6 +64,7 @@ pub fn gate(members: &[GateInput<'_>], all_images: &[&Observed<'_>]) -> Vec<Gate
         trial: None,
         uses: Vec::new(),
         learned: None,
+        chart: None,
         wake_at: None,
     };
     let round = |all: Vec<Gated>, run: fn(Candidate<'_>, Gated) -> Gated| {
@@ -93,13 +94,16 @@ fn before_proof(candidate: Candidate<'_>, gated: Gated) -> Gated {
 }
 
 fn prove(candidate: Candidate<'_>, gated: Gated) -> Gated {
-    let proof::ProofOutcome { result, query, learned } = proof::prove(candidate);
+    let proof::ProofOutcome { result, query, learned, chart } = proof::prove(candidate);
     let uses = result.as_ref().map(Proof::uses).unwrap_or_default().into();
     let verdict = match result {
         Ok(proof @ Proof::Unproven(_)) => checks::other_line(candidate).unwrap_or(Verdict::Write(proof)),
+        Ok(_) if let Some(held) = chart.as_ref().and_then(|chart| checks::destructive(candidate, chart)) => {
+            held
+        }
         result => result.map_or_else(Verdict::Stop, Verdict::Write),
     };
-    Gated { verdict, trial: query, uses, learned, ..gated }
+    Gated { verdict, trial: query, uses, learned, chart, ..gated }
 }
 
 fn after_proof(candidate: Candidate<'_>, gated: Gated) -> Gated {

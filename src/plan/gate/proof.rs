@@ -1,14 +1,16 @@
 //! Asks for a render with the write, and makes of the answer what `preflight` says.
 
 use super::checks::Candidate;
-use crate::api::{Finding, Preflight, ProofRecord, Reason, Refusal, Step};
+use crate::api::{ChartProof, Finding, Preflight, ProofRecord, Reason, Refusal, Step};
 use crate::plan::cause::Cause;
 use crate::plan::input::Input;
 use crate::plan::ledger::{Ledger, Proof};
-use crate::plan::locate::Obstacle;
 use crate::plan::locate::discovery::source_identity;
+use crate::plan::locate::{self, Obstacle};
 use crate::plan::observe::Observed;
-use crate::plan::proof::{GUESSED, ProofError, RenderPurpose, RenderQuery, TrialOutcome, TrialWrite};
+use crate::plan::proof::{
+    GUESSED, ProofError, RenderPurpose, RenderQuery, RenderResult, TrialOutcome, TrialWrite,
+};
 use crate::plan::render_queries;
 
 /// The result of proving a write: allowed, allowed with a warning, or stopped.
@@ -16,6 +18,7 @@ pub struct ProofOutcome {
     pub result: Result<Proof, Cause>,
     pub query: Option<RenderQuery>,
     pub learned: Option<ProofRecord>,
+    pub chart: Option<Box<ChartProof>>,
 }
 
 pub fn prove(candidate: Candidate<'_>) -> ProofOutcome {
@@ -31,11 +34,19 @@ pub fn prove(candidate: Candidate<'_>) -> ProofOutcome {
             result: risk.map_or(Ok(Proof::Unproven(None)), Err),
             query: None,
             learned: None,
+            chart: None,
         };
     }
     let query = match trial(candidate, risk.is_some()) {
         Ok(query) => query,
-        Err(why) => return ProofOutcome { result: unproven(candidate, &why), query: None, learned: None },
+        Err(why) => {
+            return ProofOutcome {
+                result: unproven(candidate, &why),
+                query: None,
+                learned: None,
+                chart: None,
+            };
+        }
     };
 
     let answer = match render_queries::answer(facts, &query) {
@@ -96,7 +107,11 @@ pub fn prove(candidate: Candidate<'_>) -> ProofOutcome {
             Err(Cause::awaiting(Step::Proof, message))
         }
     };
-    ProofOutcome { result, query: Some(query), learned }
+    let chart = match render_queries::answer(facts, &query) {
+        Input::Ready(RenderResult::Shown(rendered)) => rendered.chart.clone(),
+        _ => None,
+    };
+    ProofOutcome { result, query: Some(query), learned, chart }
 }
 
 /// The proof of a push of this version that may be on its way. That stays until a render refuses it.
@@ -125,6 +140,7 @@ fn waits(candidate @ Candidate { observed, choice, .. }: Candidate<'_>, why: &st
     let is_auto = observed.context.facts.policy.spec.preflight == Preflight::Auto;
     let since = match (refused_before(candidate), last_refusal(candidate)) {
         (Some(refused), _) => return Some(refused),
+        _ if observed.image.is_chart() => return None,
         (None, Some(Refusal { reason, .. })) => format!("the last one ended {reason}"),
         (None, None) if is_auto && has_rendered(observed) => "this source has been rendered before".into(),
         (None, None) => return None,
@@ -148,6 +164,11 @@ fn has_rendered(observed: &Observed<'_>) -> bool {
 }
 
 fn unproven(Candidate { observed, choice, .. }: Candidate<'_>, why: &str) -> Result<Proof, Cause> {
+    // Unlike a wrong key, a chart can destroy data.
+    if observed.image.is_chart() {
+        let message = format!("{} is not written, since no render can prove it: {why}", choice.version);
+        return Err(Cause::new(Reason::RenderFailed, message));
+    }
     if observed.context.facts.policy.spec.preflight == Preflight::Auto {
         // A finding's message has a bounded length.
         return Ok(Proof::Unproven(Some(Finding::new(Reason::RenderFailed, why).message)));
@@ -180,8 +201,12 @@ fn knows_current_version(Candidate { observed, choice, .. }: Candidate<'_>) -> R
 fn trial(Candidate { observed, choice, .. }: Candidate<'_>, is_strict: bool) -> Result<RenderQuery, String> {
     let (facts, destination) = (observed.context.facts, observed.destination);
     let (spec, file) = destination.trial_input(facts.argocd_namespace)?;
+    let mut slot = destination.slot.clone();
+    if observed.image.is_chart() {
+        slot.dependents = locate::image_slots(observed.context, destination.writable, slot.index());
+    }
     let write = TrialWrite {
-        slot: destination.slot.clone(),
+        slot,
         version: choice.version.clone(),
         digest: choice.digest.clone(),
         group: observed.image.group.map(Into::into),

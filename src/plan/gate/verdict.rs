@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use crate::api::{ProofRecord, Use};
+use crate::api::{ChartProof, ProofRecord, Use};
 use crate::image::Digest;
 use crate::plan::cause::Cause;
 use crate::plan::ledger::Proof;
@@ -31,6 +31,8 @@ pub struct Gated {
     pub uses: Vec<Use>,
     /// What its answer has shown, if it has shown anything.
     pub learned: Option<ProofRecord>,
+    /// What that answer says of a chart.
+    pub chart: Option<Box<ChartProof>>,
     /// When a window opens or closes.
     pub wake_at: Option<Timestamp>,
 }

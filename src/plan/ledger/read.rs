@@ -171,6 +171,7 @@ fn write_record(write: &Write) -> Option<WriteRecord> {
         pull_request: write.pull_request.clone(),
         ended: write.ended,
         approved_by: write.approved_by.clone(),
+        summary: write.summary.clone(),
         to,
     })
 }

@@ -101,6 +101,8 @@ pub struct WriteRecord {
     pub pull_request: Option<String>,
     pub ended: Option<ProposalEnd>,
     pub approved_by: Option<String>,
+    /// For a chart: what changes. Each is one line, with no backtick.
+    pub summary: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -98,5 +98,6 @@ fn write(record: &WriteRecord) -> Write {
         pull_request: record.pull_request.clone(),
         ended: record.ended,
         approved_by: record.approved_by.clone(),
+        summary: record.summary.clone(),
     }
 }

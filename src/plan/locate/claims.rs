@@ -28,7 +28,7 @@ impl<'a> Claimant<'a> {
     }
 
     pub fn in_file(policy: &'a ImageUpdatePolicy, image: &'a ImageSpec, claim: Claim) -> Option<Self> {
-        let slot = Slot::claimed(&image.repository.parse().ok()?, &claim.target)?;
+        let slot = Slot::claimed(image, &claim.target)?;
         Some(Self { policy, image, slot, file: Some((claim.repo_url.parse().ok()?, claim)) })
     }
 

@@ -6,8 +6,8 @@ use std::borrow::Cow;
 use serde_json::json;
 
 use crate::api::{Discovered, Finding, GitTarget, ImageSpec, ImageUpdatePolicy, Reason, Refusal, Step};
-use crate::argocd::Application;
 use crate::argocd::recipe::RenderSpec;
+use crate::argocd::{Application, ChartSearch};
 use crate::image::{Digest, Repository, Tag};
 use crate::json::{at, text};
 use crate::plan::cause::Cause;
@@ -42,19 +42,33 @@ pub fn discover(
     spec: &ImageSpec,
     ledger: &Ledger,
 ) -> Discovery {
-    let found = ledger.discovered.clone().filter(|_| render_queries::is_enabled(facts));
+    let found =
+        ledger.discovered.clone().filter(|_| render_queries::is_enabled(facts) || spec.chart().is_some());
     let refusal_basis = app.map(|app| refusal_basis(facts.policy, app, spec)).unwrap_or_default();
     let is_new = ledger.target.is_none();
     let unasked =
         Discovery { found: None, search: None, query: None, is_refinement: false, is_new, refusal_basis };
+    let chart = spec.chart().and(app).map(|app| parse_target(spec)?.1.search_chart(app, &spec.alias));
     // Argo CD reports no source's type while it cannot compare.
-    let Some(app) = app.filter(|app| !facts.policy.spec.suspend && app.comparison_error().is_none()) else {
-        return Discovery {
-            found: found.filter(|_| stored.is_same_spec || spec.target.is_none()),
-            ..unasked
-        };
+    let can_search = |app: &&Application| chart.is_some() || app.comparison_error().is_none();
+    let (app, sources) = match (app.filter(can_search).filter(|_| !facts.policy.spec.suspend), chart) {
+        (_, Some(Ok(ChartSearch::Found(target)))) => {
+            return Discovery {
+                found: Some(Discovered { target: *target, basis: String::new() }),
+                ..unasked
+            };
+        }
+        (_, Some(Err(finding))) => {
+            return Discovery { search: Some(Input::Failed(ProofError::Refused(finding))), ..unasked };
+        }
+        (Some(app), Some(Ok(ChartSearch::InFiles(sources)))) => (app, Some((sources, false))),
+        (Some(app), None) => (app, sources(facts, app, spec, ledger)),
+        (None, _) => {
+            let is_kept = stored.is_same_spec || spec.target.is_none() || spec.chart().is_some();
+            return Discovery { found: found.filter(|_| is_kept), ..unasked };
+        }
     };
-    let Some((sources, is_refinement)) = sources(facts, app, spec, ledger) else { return unasked };
+    let Some((sources, is_refinement)) = sources else { return unasked };
     let Some((query, basis)) = query(facts, app, spec, sources, stored.retry) else { return unasked };
 
     let holds = found.as_ref().is_some_and(|found| found.basis == basis);
@@ -137,11 +151,9 @@ fn query(
     let render = RenderSpec::of(app, facts.argocd_namespace);
     let places: Vec<_> = sources.iter().map(|index| (index, render.place(*index))).collect();
     let basis = Digest::short(&json!([image.selection_hash, spec.target, places, retry]).to_string());
-    let search = TargetSearch {
-        sources,
-        given: spec.target.clone().unwrap_or_default(),
-        with_digest: image.query.with_digest,
-    };
+    let mut given = spec.target.clone().unwrap_or_default();
+    given.chart.iter_mut().for_each(|chart| chart.name.clone_from(&spec.alias));
+    let search = TargetSearch { sources, given, with_digest: image.query.with_digest };
     Some((render_queries::query(facts, app, render, &image, RenderPurpose::Search(search.into())), basis))
 }
 

@@ -1,5 +1,7 @@
 //! An image's place in git: which repository, branch and file to ask about, and with whose login.
 
+use std::borrow::Cow;
+
 use crate::api::{Finding, GitTarget, GitWriteBack, ImageSpec, ImageUpdatePolicy, Provider, Reason};
 use crate::argocd::RepoUrl;
 use crate::argocd::files::{self, Location, Request};
@@ -18,10 +20,10 @@ pub fn locations<'a>(
     writable: Writable<'a>,
     argocd_namespace: &str,
 ) -> Vec<Result<Location<'a>, Finding>> {
-    let parsed: Vec<(&ImageSpec, _)> =
-        policy.spec.images.iter().map(|spec| (spec, parse_target(spec))).collect();
+    let parsed: Vec<(&ImageSpec, _, _)> =
+        policy.spec.images.iter().map(|spec| (spec, settings_for(spec, git), parse_target(spec))).collect();
     let requests: Vec<Result<Request, Finding>> = (parsed.iter())
-        .map(|(spec, parsed)| {
+        .map(|(spec, git, parsed)| {
             let (repository, target) = parsed.as_ref().map_err(Clone::clone)?;
             Ok(Request { git, repository, target, select: &spec.select })
         })
@@ -131,8 +133,17 @@ fn borrowed_access(
     })
 }
 
-pub fn reads_through_parent(git: &GitWriteBack) -> bool {
-    git.target == Some(GitTarget::ApplicationManifest)
+/// A chart's place decides its file. The policy's `target` and `path` are for its images.
+fn settings_for<'a>(spec: &ImageSpec, git: &'a GitWriteBack) -> Cow<'a, GitWriteBack> {
+    let Some(chart) = spec.chart() else { return Cow::Borrowed(git) };
+    let target =
+        Some(if chart.is_in_source() { GitTarget::ApplicationManifest } else { GitTarget::Manifest });
+    let path = git.path.clone().filter(|_| chart.is_in_source() && git.target == target);
+    Cow::Owned(GitWriteBack { target, path, ..git.clone() })
+}
+
+pub fn reads_through_parent(spec: &ImageSpec, git: &GitWriteBack) -> bool {
+    settings_for(spec, git).target == Some(GitTarget::ApplicationManifest)
 }
 
 /// `None` if the policy asks for no pull request.

@@ -8,6 +8,8 @@ mod file;
 mod git;
 mod proposal;
 
+use std::borrow::Cow;
+
 use jiff::{SignedDuration, Timestamp};
 use kube::ResourceExt;
 
@@ -19,6 +21,7 @@ pub use proposal::Proposal;
 use super::candidates::Candidates;
 use super::cause::Cause;
 use super::context::Context;
+use super::facts::Facts;
 use super::git::FileQuery;
 use super::image::{Image, parse_target};
 use super::input::Input;
@@ -108,6 +111,21 @@ pub fn all<'a>(
         .collect()
 }
 
+/// The slots of the images that this policy and the Application's others write in one source.
+pub fn image_slots(context: Context<'_>, writable: Writable<'_>, source: usize) -> Vec<Slot> {
+    let Facts { policy, rivals, argocd_namespace, .. } = context.facts;
+    let others = rivals.iter().filter(|rival| claims::is_same_application(rival, policy));
+    let policies = others.map(|rival| discovery::as_last_planned(rival)).chain([Cow::Borrowed(policy)]);
+    let resolved = policies.flat_map(|policy| resolve(argocd_namespace, &policy, writable)).flatten();
+    let mut slots: Vec<Slot> = Vec::new();
+    for (slot, _) in resolved.filter(|(slot, _)| slot.index() == source && slot.chart().is_none()) {
+        if slots.iter().all(|other| other.target() != slot.target()) {
+            slots.push(slot);
+        }
+    }
+    slots
+}
+
 /// Warns of a method whose writes would not last.
 pub fn warning(policy: &ImageUpdatePolicy, writable: Writable<'_>) -> Option<(WarningReason, String)> {
     let app = writable.application();
@@ -172,7 +190,7 @@ fn in_repository<'a>(
 ) -> Result<Located<'a>, Cause> {
     let (facts, image) = (context.facts, inputs.image.map_err(Clone::clone)?);
     let at_target = |finding| Cause::at(Step::Target, finding);
-    let parent = git::reads_through_parent(settings).then_some(location.reader);
+    let parent = git::reads_through_parent(inputs.spec, settings).then_some(location.reader);
     let source = location.source;
     let provider = git::provider(context, settings, &location.url).map_err(at_target)?;
     let query = git::query(context, settings, image, inputs.ledger, location).map_err(at_target)?;

@@ -114,6 +114,14 @@ pub fn observe<'a>(
         write
     });
 
+    // No Pod shows a chart. What was last seen to be deployed runs.
+    let live = match image.is_chart() {
+        true if has_landed || rollout.as_ref().is_some_and(|it| it.soak.is_some()) => {
+            Vec::from_iter(current.clone())
+        }
+        true => ledger.live.clone(),
+        false => live,
+    };
     let needs_render = is_rendered_only
         || rollout.as_ref().is_some_and(|rollout| rollout.needs_render)
         || (live.is_empty() && ledger.rendered.is_some());

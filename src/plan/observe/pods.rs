@@ -25,7 +25,7 @@ impl PodFilter<'_> {
             || other_names.any(|name| *name == pod.repository)
             || self.is_rewritten(pod);
         let is_asked_for = self.reading.version.as_ref().is_some_and(|asked| pod.version.satisfies(asked));
-        is_named && (is_asked_for || !self.is_another_alias(pod))
+        !self.image.is_chart() && is_named && (is_asked_for || !self.is_another_alias(pod))
     }
 
     /// Which of the policy's aliases could choose a version of this repository.

@@ -30,7 +30,7 @@ impl RenderedVersions {
         earlier: Option<&Rendered>,
     ) -> Self {
         let (facts, app) = (context.facts, destination.app());
-        if !render_queries::is_enabled(facts) {
+        if !render_queries::is_enabled(facts) || image.is_chart() {
             return Self::default();
         }
         if facts.policy.spec.suspend || app.comparison_error().is_some() {

@@ -49,7 +49,7 @@ pub fn find(plans: &[ImagePlan<'_>], earlier: &[Release]) -> Running {
                     .push(ImageVersion { alias: plan.alias.into(), version: version.to_string() });
                 combination.since = combination.since.max(runs_since(observed));
                 combination.soaking_since = combination.soaking_since.max(soaking_since(observed));
-                combination.lacks_pods |= observed.live.is_empty();
+                combination.lacks_pods |= observed.live.is_empty() || observed.image.is_chart();
             }
             Evidence::Lacking => {}
             Evidence::Awaited => is_awaited = true,

@@ -1,6 +1,6 @@
 //! What becomes of a policy's approvals: they are spent, or get a warning if they let nothing through.
 
-use crate::api::{ApprovalDecision, Reason, Warning, WarningReason};
+use crate::api::{ApprovalDecision, Warning, WarningReason};
 use crate::plan::clearance::Approval;
 use crate::plan::context::Context;
 use crate::plan::gate::Verdict;
@@ -59,7 +59,8 @@ fn misfit(context: Context<'_>, Approval { spec, .. }: &Approval) -> Option<Stri
             spec.policy_ref.uid
         ));
     }
-    if spec.decision == ApprovalDecision::Approve && !policy.needs_approval() {
+    let is_for_charts = spec.images.iter().all(|named| policy.is_chart(&named.alias));
+    if spec.decision == ApprovalDecision::Approve && !policy.needs_approval() && !is_for_charts {
         return Some("the policy's approval is not Manual".into());
     }
     let unknown =
@@ -74,7 +75,7 @@ fn passed_over(approval: &Approval, plans: &[ImagePlan<'_>]) -> Option<String> {
     open.find_map(|(image, Decision { observed, chosen, gated, .. })| {
         let approved = approval.version_of(observed).filter(|_| !approval.is_spent_for(observed))?;
         let waiting = match &gated.verdict {
-            Verdict::Stop(cause) if cause.reason == Reason::AwaitingApproval => chosen.choice()?.exact(),
+            Verdict::Stop(cause) if cause.reason.awaits_approval() => chosen.choice()?.exact(),
             Verdict::Nothing => None,
             _ => return None,
         };

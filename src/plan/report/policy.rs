@@ -58,6 +58,7 @@ pub fn status(
         } else {
             conditions(context, &last.conditions, &causes)
         },
+        charts: Vec::new(),
         pull_request: pull_request(&images),
         warnings: warnings::of_application(context, writable)
             .into_iter()

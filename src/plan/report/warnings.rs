@@ -6,6 +6,7 @@ use crate::argocd::image_updater::IMAGE_LIST;
 use crate::argocd::ownership::Writable;
 use crate::image::Version;
 use crate::plan::context::Context;
+use crate::plan::gate::Verdict;
 use crate::plan::head_branch::BranchPlan;
 use crate::plan::image_plan::{Decision, ImagePlan};
 use crate::plan::input::Input;
@@ -37,8 +38,16 @@ pub fn of_image(
         Input::Awaited => earlier(&[WarningReason::TiedBuildTime, WarningReason::NoBuildTime]),
         Input::Failed(_) => Vec::new(),
     };
-    let Some(Decision { observed, sharing, .. }) = plan.decision else { return warnings };
+    let Some(Decision { observed, sharing, gated, .. }) = plan.decision else { return warnings };
     warnings.extend(observed.destination.warning());
+    match &gated.chart {
+        Some(chart) => warnings.extend(chart.warnings.clone()),
+        // They stay while the version that they are about does.
+        None if !matches!(gated.verdict, Verdict::Nothing) || observed.own_write().is_some() => {
+            warnings.extend(earlier(&[WarningReason::ValuesIgnored, WarningReason::BehindChart]));
+        }
+        None => {}
+    }
     match plan.forge() {
         Some(Input::Ready(warning)) => warnings.extend(warning),
         Some(Input::Awaited) => warnings.extend(earlier(&[WarningReason::PullRequestIncomplete])),

@@ -18,6 +18,7 @@ pub use hint::{Hint, HintHost};
 
 use super::catalog::Catalog;
 use super::registries::Registries;
+use super::version_source::OpenChart;
 use crate::api::PolicyRef;
 use crate::image::Tag;
 use crate::plan::scan::{Scan, ScanOrigin, ScanRequest};
@@ -41,11 +42,12 @@ pub struct Scanner {
 impl Scanner {
     /// `wake` receives each policy that has a new answer, or has seen a scan in flight that has now ended.
     pub fn new(registries: impl Into<Arc<Registries>>, wake: UnboundedSender<PolicyRef>) -> Self {
-        Self::supervised(registries.into(), wake, Supervisor::default())
+        Self::supervised(registries.into(), None, wake, Supervisor::default())
     }
 
     pub(crate) fn supervised(
         registries: Arc<Registries>,
+        open_chart: Option<OpenChart>,
         wake: UnboundedSender<PolicyRef>,
         supervisor: Supervisor,
     ) -> Self {
@@ -58,7 +60,7 @@ impl Scanner {
         };
         let worker = move |topic: Arc<Topic<Scans>>| {
             let catalog = registries.client(&topic.key).map(Catalog::new);
-            ScanWorker::new(topic, catalog).run()
+            ScanWorker::new(topic, catalog, open_chart.clone()).run()
         };
         Self { subscriptions: Subscriptions::new(wake, supervisor, new_schedule, worker) }
     }

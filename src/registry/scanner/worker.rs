@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures::future::OptionFuture;
 use tokio::time::{Instant, sleep, sleep_until};
 use tracing::{Instrument, Span};
 
@@ -16,11 +17,14 @@ use crate::registry::catalog::{Catalog, PreviousWinner, RECHECKED};
 use crate::registry::error::RegistryError;
 use crate::registry::signature::CosignVerifier;
 use crate::registry::throttle::HINTED;
+use crate::registry::{Client, OpenChart};
 use crate::runtime::{Subscribers, Topic};
 use crate::telemetry::{Trace, Traced};
 
 /// How often a Secret that does not work is read again.
 const SECRET_RETRY: Duration = Duration::from_secs(3);
+/// How old an index may be for a chart's first round.
+const RECENT_INDEX: Duration = Duration::from_secs(5);
 /// Among how many of a round's latest results an equal one is looked for, so that both can share a copy.
 const SHARED_RESULTS: usize = 8;
 
@@ -32,6 +36,8 @@ pub struct ScanWorker {
     catalog: Result<Catalog, RegistryError>,
     verifier: CosignVerifier,
     round: Round,
+    /// For a chart: how to reach it, and when that was last done.
+    chart: Option<(OpenChart, Option<Instant>)>,
 }
 
 /// What has happened in the current round so far.
@@ -45,8 +51,13 @@ struct Round {
 }
 
 impl ScanWorker {
-    pub fn new(topic: Arc<Topic<Scans>>, catalog: Result<Catalog, RegistryError>) -> Self {
-        Self { topic, catalog, verifier: CosignVerifier::default(), round: Round::default() }
+    pub fn new(
+        topic: Arc<Topic<Scans>>,
+        catalog: Result<Catalog, RegistryError>,
+        open: Option<OpenChart>,
+    ) -> Self {
+        let chart = open.filter(|_| topic.key.repository.chart().is_some()).map(|open| (open, None));
+        Self { topic, catalog, verifier: CosignVerifier::default(), round: Round::default(), chart }
     }
 
     /// It starts with a round for all requests, which also makes up for one that a panic has cut short.
@@ -70,6 +81,7 @@ impl ScanWorker {
         let span = tracing::info_span!("scan", repository).caused_by(&causes);
         self.round = Round { was_hinted: hinted.is_some(), trace: Trace::of(&span), ..Round::default() };
         self.verifier.next_round();
+        self.open_chart().await;
         if let Ok(catalog) = &mut self.catalog {
             catalog.next_round();
         }
@@ -79,7 +91,7 @@ impl ScanWorker {
         let (lacks_hinted_tag, paused_until) = match &self.catalog {
             Ok(catalog) => (
                 hinted.iter().flatten().any(|tag| catalog.lacks(tag.as_str())),
-                catalog.client.paused_until().await,
+                OptionFuture::from(catalog.source.client().map(Client::paused_until)).await.flatten(),
             ),
             Err(_) => (false, None),
         };
@@ -92,6 +104,19 @@ impl ScanWorker {
             met_outage,
             paused_until,
             jitter: fastrand::f64(),
+        }
+    }
+
+    /// Any index that has come since this worker's last round will do. So the charts of one repository share one request
+    /// in each interval.
+    async fn open_chart(&mut self) {
+        let Some((open, opened_at)) = &mut self.chart else { return };
+        let not_before = opened_at.or(Instant::now().checked_sub(RECENT_INDEX)).unwrap_or_else(Instant::now);
+        let source = open(self.topic.key.repository.clone(), not_before).await;
+        *opened_at = Some(Instant::now());
+        match (source, &mut self.catalog) {
+            (Ok(source), Ok(catalog)) => catalog.source = source,
+            (source, catalog) => *catalog = source.map(Catalog::of),
         }
     }
 
@@ -110,7 +135,7 @@ impl ScanWorker {
                 self.answer(needs_no_listing).await;
                 continue;
             }
-            let client = self.catalog.as_ref().ok().map(|catalog| &catalog.client);
+            let client = self.catalog.as_ref().ok().and_then(|catalog| catalog.source.client());
             let with_bad_secret = client.filter(|client| self.round.login_refused && client.uses_secret());
             tokio::select! {
                 () = sleep_until(due) => {}
@@ -158,6 +183,7 @@ impl ScanWorker {
                 let current = query.select.limit.and_then(|_| subscription.request.current.clone());
                 let (recheck, requests) = selections.entry((query.select.clone(), current)).or_default();
                 *recheck |= self.round.was_hinted
+                    || self.chart.is_some()
                     || query.with_digest
                     || query.with_ranking
                     || subscription.progress.need >= ScanNeed::Answer;
@@ -234,6 +260,9 @@ impl ScanWorker {
             Ok(catalog) => catalog.choose(&selector, winner).await,
             Err(error) => Err(error.clone()),
         };
+        let repository = &self.topic.key.repository;
+        let best =
+            best.map_err(|error| if self.chart.is_some() { error.about_chart(repository) } else { error });
         let best = best.map_err(|error| with_bounds(self.round.record_failure(&error), &selector))?;
         Ok((selector, best))
     }
@@ -261,11 +290,10 @@ impl ScanWorker {
                 catalog.detail(selector, version, index < RECHECKED || Some(version) == last).await?;
             result.details.insert(version.clone(), detail);
         }
-        if let Some(secret) = &request.query.keys {
-            let keys = self.verifier.keys(&catalog.client, secret).await?;
+        if let Some((secret, client)) = request.query.keys.as_ref().zip(catalog.source.client()) {
+            let keys = self.verifier.keys(client, secret).await?;
             if let Some(digest) = &request.asks.signature {
-                result.signature =
-                    Some((digest.clone(), self.verifier.verify(&catalog.client, &keys, digest).await?));
+                result.signature = Some((digest.clone(), self.verifier.verify(client, &keys, digest).await?));
             }
         }
         Ok(result)

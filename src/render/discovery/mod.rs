@@ -2,6 +2,7 @@
 
 mod affixes;
 mod best;
+mod chart;
 mod helm;
 mod keys;
 mod kustomize;
@@ -28,6 +29,10 @@ pub async fn search(
     image: &QueriedImage,
     search: &TargetSearch,
 ) -> Result<Target, ProofError> {
+    if search.given.chart.is_some() {
+        let (source, target) = chart::search(session, search).await?;
+        return Ok(in_source(session, &target, source));
+    }
     if let (Some(_), [source]) = (&search.given.helm, &search.sources[..]) {
         return refine(session, image, *source, search).await;
     }

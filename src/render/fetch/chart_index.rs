@@ -4,10 +4,13 @@ use std::collections::HashMap;
 use std::fmt;
 use std::io::Read;
 
+use jiff::Timestamp;
 use serde::de::{Error, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
-/// The most that is kept of one chart's versions. One takes about 100 bytes.
+use crate::image::{Digest, SortKey};
+
+/// The most that is kept of one chart's versions. One takes about 200 bytes.
 const MOST_LISTING_BYTES: usize = 16 << 20;
 
 #[derive(Deserialize)]
@@ -20,15 +23,43 @@ pub struct ListedVersion {
     pub version: String,
     /// It may be relative to the repository.
     pub url: String,
+    /// Of the archive.
+    digest: Option<Digest>,
+    pub created: Option<Timestamp>,
 }
 
-/// A chart's versions: for each, a line with its number and one with its URL. They are compressed.
+/// A chart's versions, with one line for each field of each. They are compressed.
 struct Listing(Box<[u8]>);
 
 #[derive(Deserialize)]
 struct Entry {
     version: Option<String>,
     urls: Option<Vec<String>>,
+    digest: Option<String>,
+    created: Option<String>,
+    removed: Option<bool>,
+}
+
+impl ListedVersion {
+    /// What approvals and releases know it by: its archive's digest or, where the index has none, one of its number.
+    pub fn identity(&self) -> Digest {
+        self.digest.clone().unwrap_or_else(|| Digest::of(self.version.as_bytes()))
+    }
+
+    /// The identity that it would have if the index were right about this archive.
+    pub fn identity_with(&self, archive: &[u8]) -> Digest {
+        if self.digest.is_some() { Digest::of(archive) } else { self.identity() }
+    }
+}
+
+impl Entry {
+    /// `None` if it cannot be downloaded.
+    fn lines(self) -> Option<[String; 4]> {
+        let [digest, created] = [self.digest, self.created].map(Option::unwrap_or_default);
+        let lines = [self.version?, self.urls?.into_iter().next()?, digest, created];
+        let is_broken = lines.iter().any(|line| line.contains(char::is_control));
+        (!is_broken && self.removed != Some(true)).then(|| lines.map(|line| line + "\n"))
+    }
 }
 
 impl ChartIndex {
@@ -54,7 +85,15 @@ impl ChartIndex {
         let bytes = listing.and_then(|Listing(packed)| lz4_flex::decompress_size_prepended(packed).ok());
         let text = String::from_utf8(bytes.unwrap_or_default()).unwrap_or_default();
         let mut lines = text.lines().map(String::from);
-        std::iter::from_fn(|| Some(ListedVersion { version: lines.next()?, url: lines.next()? })).collect()
+        let next = || {
+            let [version, url, digest, created] =
+                [lines.next()?, lines.next()?, lines.next()?, lines.next()?];
+            let digest =
+                format!("sha256:{}", digest.trim_start_matches("sha256:").to_lowercase()).parse().ok();
+            let created = created.parse().ok().filter(|created| SortKey::is_build_time(*created));
+            Some(ListedVersion { version, url, digest, created })
+        };
+        std::iter::from_fn(next).collect()
     }
 
     pub fn bytes(&self) -> usize {
@@ -81,10 +120,7 @@ impl<'de> Visitor<'de> for ListingVisitor {
     fn visit_seq<A: SeqAccess<'de>>(self, mut entries: A) -> Result<Listing, A::Error> {
         let mut text = String::new();
         while let Some(entry) = entries.next_element::<Option<Entry>>()? {
-            let fields = entry.and_then(|entry| Some([entry.version?, entry.urls?.into_iter().next()?]));
-            let is_usable =
-                |fields: &[String; 2]| !fields.iter().any(|field| field.contains(char::is_control));
-            text.extend(fields.filter(is_usable).into_iter().flatten().map(|field| field + "\n"));
+            text.extend(entry.and_then(Entry::lines).into_iter().flatten());
             if text.len() > MOST_LISTING_BYTES {
                 return Err(A::Error::custom("one chart has too many versions"));
             }
@@ -104,6 +140,7 @@ entries:
   - {version: 1.10, urls: [shop-1.10.tgz, other.tgz], created: 2026-01-01T00:00:00Z, annotations: {a: \"é\\n\"}}
   -
   - {version: 1.3.0}
+  - {version: 1.4.0, urls: [a.tgz], removed: true}
   - {version: \"1.2.0\\n9.0.0\", urls: [a.tgz]}
   - {version: 1.1.0+build, urls: ['https://example.com/shop 1.tgz']}
 ";
@@ -113,10 +150,11 @@ entries:
         let json = r#"{"entries": {"shop": [{"version": "1.10", "urls": ["shop-1.10.tgz"]},
             {"version": "1.1.0+build", "urls": ["https:\/\/example.com/shop 1.tgz"]}]}}"#;
         let expected = [("1.10", "shop-1.10.tgz"), ("1.1.0+build", "https://example.com/shop 1.tgz")]
-            .map(|(version, url)| ListedVersion { version: version.into(), url: url.into() });
+            .map(|(version, url)| (version.to_owned(), url.to_owned()));
         for text in [YAML, json, &format!("\u{feff}---\r\n{}", YAML.replace('\n', "\r\n"))] {
             let index = ChartIndex::read(text.as_bytes()).unwrap();
-            assert_eq!(index.versions("shop"), expected, "{text}");
+            let listed = index.versions("shop").into_iter().map(|it| (it.version, it.url));
+            assert_eq!(listed.collect::<Vec<_>>(), expected, "{text}");
             assert!(index.versions("empty").is_empty() && index.versions("absent").is_empty());
         }
     }

@@ -8,20 +8,19 @@ use tokio::time::Instant;
 use url::Url;
 
 use super::chart_index::ChartIndex;
-use super::outage::from_registry;
-use crate::argocd::recipe::SourceError;
+use crate::api::{Finding, Reason};
 use crate::image::Digest;
-use crate::registry::{Conditions, PackageAccess, Registries, Spool};
+use crate::registry::{Conditions, PackageAccess, Registries, RegistryError, Spool};
 use crate::render::cache::Cache;
 use crate::runtime::WeakMap;
 
-const CACHED_BYTES: usize = 8 << 20;
+const CACHED_BYTES: usize = 24 << 20;
 /// How many times larger than another download an index may be. It is never in memory.
 const LIMIT_FACTOR: usize = 4;
 
 /// The index's URL, and a digest of the login that fetches it.
 type IndexKey = (Url, Digest);
-type Outcome = Result<Arc<ChartIndex>, SourceError>;
+type Outcome = Result<Arc<ChartIndex>, RegistryError>;
 
 #[derive(Clone)]
 struct Known {
@@ -75,20 +74,24 @@ impl Indexes {
         url: &Url,
         access: &PackageAccess,
         earlier: Option<&(Outcome, Conditions)>,
-    ) -> Result<(Outcome, Conditions), SourceError> {
+    ) -> Result<(Outcome, Conditions), RegistryError> {
+        let outage =
+            |cause: String| RegistryError::Unavailable { host: url.origin().ascii_serialization(), cause };
         let file = std::fs::create_dir_all(&self.scratch).and_then(|()| tempfile::tempfile_in(&self.scratch));
-        let file = file.map_err(|error| SourceError::Outage(format!("the scratch disk fails: {error}")))?;
+        let file = file.map_err(|error| outage(format!("the scratch disk fails: {error}")))?;
         let conditions = &earlier.map(|(_, conditions)| conditions.clone()).unwrap_or_default();
         let reply =
             self.registries.download_if_changed(url, access, self.limit, Spool { conditions, file: &file });
-        let Some(conditions) = reply.await.map_err(from_registry)? else {
-            let unasked = || SourceError::Outage("a chart repository answers 304 to a plain request".into());
-            return earlier.cloned().ok_or_else(unasked);
+        let Some(conditions) = reply.await? else {
+            return earlier.cloned().ok_or_else(|| outage("it answers 304 to a plain request".into()));
         };
         let index = tokio::task::spawn_blocking(|| ChartIndex::read(std::io::BufReader::new(file))).await;
-        let index = index.map_err(|error| SourceError::Outage(error.to_string()))?;
-        let invalid =
-            |why| SourceError::Unrenderable(format!("the chart repository has no valid index.yaml: {why}"));
+        let index = index.map_err(|error| outage(error.to_string()))?;
+        let invalid = |why: String| {
+            let place = format!("{}{}", url.origin().ascii_serialization(), url.path());
+            let message = format!("{place} is no valid index of charts; check the repository's URL: {why}");
+            RegistryError::Chart(Finding::new(Reason::RepositoryNotFound, message))
+        };
         Ok((index.map(Arc::new).map_err(invalid), conditions))
     }
 }
@@ -143,7 +146,7 @@ mod tests {
             (listing("1.0.0"), "1.0.0"),
             (String::new(), "HTTP 502"),
             (listing("1.0.0"), "1.0.0"),
-            ("<html>".into(), "no valid index.yaml"),
+            ("<html>".into(), "no valid index of charts"),
             (" ".repeat(101), "over the limit of 100"),
             (listing("1.1.0"), "1.1.0"),
         ] {
@@ -151,7 +154,10 @@ mod tests {
             let now = Instant::now();
             let get = || indexes.get(address.parse().unwrap(), &access, now);
             for outcome in futures::future::join_all([get(), get(), get()]).await {
-                let said = format!("{:?}", outcome.map(|index| index.versions("shop")));
+                let said = format!(
+                    "{:?}",
+                    outcome.map(|index| index.versions("shop")).map_err(|error| error.to_string())
+                );
                 assert!(said.contains(expected), "{said}");
             }
         }

@@ -13,15 +13,18 @@ use std::sync::Arc;
 
 use tokio::time::Instant;
 
+use super::error::RenderError;
+use crate::api::{Finding, Reason};
 use crate::argocd::RepoUrl;
 use crate::argocd::ignore_rules::IgnoredKinds;
 use crate::argocd::recipe::{FetchedSource, Installation, Origin, SourceError};
 use crate::config::Limits;
 use crate::git::{RepoCredentials, RequestingApp, Snapshots};
+use crate::image::{ChartReader, Repository};
 use crate::json::text;
 use crate::plan::git::{Access, Remote};
 use crate::plan::proof::RenderInput;
-use crate::registry::Registries;
+use crate::registry::{Registries, RegistryError, VersionSource};
 use capabilities::CapabilitiesCache;
 use helm_version::HelmChoice;
 use packages::Packages;
@@ -92,6 +95,25 @@ impl SourceFetcher {
             Origin::File(url) => self.credentials.for_download(None, url).await,
         };
         self.packages.fetch(origin, access.map_err(outage::from_git)?, not_before).await
+    }
+
+    /// What lists a chart's versions, with the login that Argo CD would use.
+    pub async fn chart_versions(
+        &self,
+        chart: &Repository,
+        not_before: Instant,
+    ) -> Result<VersionSource, RegistryError> {
+        let address = chart.chart().ok_or_else(|| RegistryError::NotFound(chart.canonical()))?;
+        let requester = address.reader.as_ref().map(|ChartReader { project, tenant, is_own_source }| {
+            RequestingApp { project, tenant: tenant.as_deref(), is_own_source: *is_own_source }
+        });
+        let access = self.credentials.for_download(requester, &address.url).await.map_err(|error| {
+            let error = outage::from_git(error);
+            let reason =
+                if error.is_outage() { Reason::RegistryUnavailable } else { Reason::CredentialsInvalid };
+            RegistryError::Chart(Finding::new(reason, RenderError::from(error).to_string()))
+        })?;
+        self.packages.versions(chart, address, &access, not_before).await
     }
 
     pub fn remove_idle(&self) {

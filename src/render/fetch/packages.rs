@@ -9,12 +9,14 @@ use tokio::time::Instant;
 use url::Url;
 
 use super::archive;
+use super::chart_index::ListedVersion;
 use super::indexes::Indexes;
 use super::outage::from_registry;
 use crate::argocd::recipe::SourceError::Unrenderable;
 use crate::argocd::recipe::{FetchedSource, Origin, SourceError};
-use crate::image::{Digest, Range, Repository, Tag};
-use crate::registry::{PackageAccess, Registries};
+use crate::image::{ChartAddress, Digest, Range, Repository, Tag, Version};
+use crate::plan::scan::TagDetail;
+use crate::registry::{PackageAccess, Registries, RegistryError, VersionSource};
 use crate::render::cache::Cache;
 use crate::runtime::WeakMap;
 
@@ -32,6 +34,9 @@ struct Package {
     revision: String,
     bytes: Arc<[u8]>,
     is_chart: bool,
+    digest: Option<Digest>,
+    /// Whether it is not what its index says, which is likely to be mended soon.
+    is_suspect: bool,
 }
 
 pub struct Packages {
@@ -64,7 +69,7 @@ impl Packages {
         let key = (origin.clone(), access.identity.clone());
         let lock = self.under_way.get_or_insert_with(key.clone(), Mutex::default);
         let _downloading = lock.lock().await;
-        let is_exact = |package: &Package| matches!(&origin, Origin::Chart { revision, .. } | Origin::Artifact { revision, .. } if *revision == package.revision);
+        let is_exact = |package: &Package| matches!(&origin, Origin::Chart { revision, .. } | Origin::Artifact { revision, .. } if *revision == package.revision && !package.is_suspect);
         let cached = self.cache.get(&key).filter(|(at, outcome)| {
             *at >= not_before || (at.elapsed() < KEPT && outcome.as_ref().is_ok_and(is_exact))
         });
@@ -91,9 +96,38 @@ impl Packages {
                 outcome
             }
         };
-        let Package { revision, bytes, is_chart } = outcome?;
+        let Package { revision, bytes, is_chart, digest, .. } = outcome?;
         let limit = self.limit;
-        Ok(FetchedSource::package(revision, bytes, move |packed| archive::unpack(packed, is_chart, limit)))
+        let mut fetched =
+            FetchedSource::package(revision, bytes, move |packed| archive::unpack(packed, is_chart, limit));
+        fetched.digest = digest;
+        Ok(fetched)
+    }
+
+    /// What lists a chart's versions.
+    pub async fn versions(
+        &self,
+        chart: &Repository,
+        address: &ChartAddress,
+        access: &PackageAccess,
+        not_before: Instant,
+    ) -> Result<VersionSource, RegistryError> {
+        let missing = || RegistryError::NotFound(chart.canonical());
+        if access.is_oci || address.is_artifact {
+            let name = if address.is_artifact { String::new() } else { format!("/{}", address.name) };
+            let repository: Repository =
+                format!("{}{name}", access.address).parse().map_err(|_| missing())?;
+            return Ok(VersionSource::Registry(self.registries.package_client(&repository, access)?.into()));
+        }
+        let url = Url::parse(&format!("{}/index.yaml", access.address)).map_err(|_| missing())?;
+        let listed = self.indexes.get(url, access, not_before).await?.versions(&address.name);
+        let entry = |listed: &ListedVersion| {
+            let detail = TagDetail { digest: listed.identity(), created: listed.created };
+            Some((Version::of_chart(&listed.version)?.tag()?.clone(), detail))
+        };
+        // Of two entries with one version, the first is downloaded.
+        let versions = listed.iter().rev().filter_map(entry).collect();
+        if listed.is_empty() { Err(missing()) } else { Ok(VersionSource::Index(chart.clone(), versions)) }
     }
 
     async fn download(
@@ -119,6 +153,8 @@ impl Packages {
                     revision: String::new(),
                     bytes: self.get(&url, access).await?.into(),
                     is_chart: false,
+                    digest: None,
+                    is_suspect: false,
                 })
             }
         }
@@ -134,15 +170,26 @@ impl Packages {
         let unreadable =
             |error: url::ParseError| Unrenderable(format!("the URL of chart {name} cannot be read: {error}"));
         let base = Url::parse(&format!("{}/", access.address)).map_err(unreadable)?;
-        let index =
-            self.indexes.get(base.join("index.yaml").map_err(unreadable)?, access, not_before).await?;
+        let index = self
+            .indexes
+            .get(base.join("index.yaml").map_err(unreadable)?, access, not_before)
+            .await
+            .map_err(from_registry)?;
         let listed = index.versions(name);
         let version = Range::resolve(revision, listed.iter().map(|chart| chart.version.as_str()));
         let chart = listed.iter().find(|chart| Some(chart.version.as_str()) == version).ok_or_else(|| {
             Unrenderable(format!("the repository has no version {revision} of chart {name}"))
         })?;
-        let bytes = self.get(&base.join(&chart.url).map_err(unreadable)?, access).await?.into();
-        Ok(Package { revision: chart.version.clone(), bytes, is_chart: true })
+        let bytes = self.get(&base.join(&chart.url).map_err(unreadable)?, access).await?;
+        let digest = chart.identity_with(&bytes);
+        let is_suspect = digest != chart.identity();
+        Ok(Package {
+            revision: chart.version.clone(),
+            bytes: bytes.into(),
+            is_chart: true,
+            digest: Some(digest),
+            is_suspect,
+        })
     }
 
     /// Pulls from an OCI registry. Returns the tag or digest that `revision` stands for, and the package.
@@ -182,6 +229,8 @@ impl Packages {
                 revision: digest.to_string(),
                 bytes: bytes.into(),
                 is_chart: media_type.contains("helm.chart"),
+                digest: Some(digest),
+                is_suspect: false,
             },
         ))
     }

@@ -78,6 +78,10 @@ impl<'a> RenderDiff<'a> {
         &self.differences
     }
 
+    pub fn new_images(&self) -> Vec<String> {
+        self.new.iter().map(|image| image.text.clone()).collect()
+    }
+
     pub fn replaced(&self) -> Vec<Reference> {
         self.gone.iter().filter_map(|old| old.reference.clone()).collect()
     }

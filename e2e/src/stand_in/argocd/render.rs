@@ -6,8 +6,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Value, json};
+use tokio::process::Command;
 
 use super::tracking::tracked;
+use crate::account::{PASSWORD, USER};
 use crate::stand_in::{items, text};
 use crate::{Programs, documents};
 
@@ -81,8 +83,11 @@ impl Renderer {
                 types.push(String::new());
                 continue;
             }
-            let dir =
-                self.dir.join(index.to_string()).join(text(&source["path"])).join(text(&source["chart"]));
+            let dir = self
+                .dir
+                .join(index.to_string())
+                .join(text(&source["path"]))
+                .join(chart_name(source).unwrap_or_default());
             ensure!(dir.is_dir(), "{}: app path does not exist", text(&source["path"]));
             let source = with_overrides(source, &dir, text(&app["metadata"]["name"]))?;
             let source_type = source_type(&source, &dir)?;
@@ -102,16 +107,25 @@ impl Renderer {
         fs::create_dir_all(checkout)?;
         let revision =
             source["targetRevision"].as_str().filter(|revision| !revision.is_empty()).unwrap_or("HEAD");
-        if let Some(chart) = source["chart"].as_str() {
+        if let Some(chart) = chart_name(source) {
             fs::remove_dir_all(checkout.join(chart)).ok();
-            let mut helm = self.programs.command("helm");
-            helm.args(["pull", chart, "--repo", text(&source["repoURL"]), "--version", revision, "--untar"]);
-            return Programs::run(helm.current_dir(checkout)).await.map(|_| revision.into());
+            let url = text(&source["repoURL"]);
+            let mut helm = self.offline("helm");
+            match url.split_once("://") {
+                Some(("oci", _)) => helm.args(["pull", url, "--plain-http"]),
+                Some(_) => helm.args(["pull", chart, "--repo", url]),
+                None => helm.args(["pull", &format!("oci://{url}/{chart}"), "--plain-http"]),
+            };
+            helm.args(["--version", revision, "--untar", "--username", USER, "--password", PASSWORD]);
+            Programs::run(helm.current_dir(checkout)).await?;
+            let pulled = documents(&fs::read_to_string(checkout.join(chart).join("Chart.yaml"))?)?;
+            return Ok(pulled.first().map_or(revision, |chart| text(&chart["version"])).into());
         }
-        let steps: [&[&str]; 4] = [
+        let steps: [&[&str]; 5] = [
             &["init", "--quiet"],
             &["fetch", "--quiet", text(&source["repoURL"]), revision],
             &["checkout", "--quiet", "--force", "FETCH_HEAD"],
+            &["clean", "--quiet", "-ffdx"],
             &["rev-parse", "HEAD"],
         ];
         let mut output = String::new();
@@ -128,13 +142,11 @@ impl Renderer {
         dir: &Path,
         refs: &HashMap<String, PathBuf>,
     ) -> Result<String> {
-        let mut command = self.programs.command("helm");
+        let mut command = self.offline("helm");
         let release = helm["releaseName"].as_str().unwrap_or(text(&app["metadata"]["name"]));
         command.current_dir(dir).args(["template", ".", "--name-template", release, "--include-crds"]);
         command.args(["--namespace", text(&app["spec"]["destination"]["namespace"])]);
         command.args((helm["skipSchemaValidation"] == true).then_some("--skip-schema-validation"));
-        // A chart's schema may refer to a URL, and the lab reaches none.
-        command.envs(["HTTP_PROXY", "HTTPS_PROXY"].map(|name| (name, "http://127.0.0.1:0")));
         for parameter in items(&helm["parameters"]) {
             let flag = if parameter["forceString"] == true { "--set-string" } else { "--set" };
             command.args([
@@ -155,7 +167,38 @@ impl Renderer {
             helm["valuesObject"].to_string()
         };
         fs::write(self.dir.join("values.yaml"), inline)?;
-        Programs::run(command.arg("--values").arg(self.dir.join("values.yaml"))).await
+        match Programs::run(command.arg("--values").arg(self.dir.join("values.yaml"))).await {
+            Err(error) if error.to_string().contains("missing in charts/") => {
+                self.build_dependencies("helm", dir).await?;
+                Programs::run(&mut command).await
+            }
+            rendered => rendered,
+        }
+    }
+
+    /// `helm dependency build`, after each Helm repository has been added.
+    pub async fn build_dependencies(&self, helm: &str, dir: &Path) -> Result<()> {
+        let chart = documents(&fs::read_to_string(dir.join("Chart.yaml"))?)?.pop().unwrap_or_default();
+        let urls = items(&chart["dependencies"]).iter().map(|dependency| text(&dependency["repository"]));
+        for (index, url) in urls.filter(|url| url.starts_with("http")).enumerate() {
+            Programs::run(self.offline(helm).args([
+                "repo",
+                "add",
+                "--force-update",
+                &format!("r{index}"),
+                url,
+            ]))
+            .await?;
+        }
+        Programs::run(self.offline(helm).args(["dependency", "build"]).current_dir(dir)).await.map(drop)
+    }
+
+    /// A chart, or its schema, may refer to a URL. The lab reaches none but loopback, for which Go uses no proxy.
+    fn offline(&self, program: &str) -> Command {
+        let mut command = self.programs.command(program);
+        command.envs(["HTTP_PROXY", "HTTPS_PROXY"].map(|name| (name, "http://127.0.0.1:0")));
+        command.envs(["HELM_CONFIG_HOME", "HELM_CACHE_HOME"].map(|name| (name, self.dir.join("helm"))));
+        command
     }
 
     async fn kustomize(&self, kustomize: &Value, dir: &Path) -> Result<String> {
@@ -170,7 +213,7 @@ impl Renderer {
             )
             .await?;
         }
-        Programs::run(self.programs.command("kustomize").arg("build").arg(dir)).await
+        Programs::run(self.offline("kustomize").args(["build", "--enable-helm"]).arg(dir)).await
     }
 
     /// The lab has one plugin, which `fixtures/plugin.yaml` defines for the real Argo CD.
@@ -180,6 +223,11 @@ impl Renderer {
             .map(|entry| (format!("ARGOCD_ENV_{}", text(&entry["name"])), text(&entry["value"])));
         Programs::run(self.programs.command("sh").current_dir(dir).envs(env).arg("render.sh")).await
     }
+}
+
+fn chart_name(source: &Value) -> Option<&str> {
+    let artifact = text(&source["repoURL"]).strip_prefix("oci://").and_then(|path| path.rsplit('/').next());
+    artifact.or(source["chart"].as_str())
 }
 
 fn with_overrides(source: &Value, dir: &Path, name: &str) -> Result<Value> {

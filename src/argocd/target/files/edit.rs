@@ -2,7 +2,7 @@
 
 use super::tree::{Edits, Tree};
 use super::{CandidateSource, FileTarget, FoundTarget, Inspection};
-use super::{application_manifest, helm_values, kustomization, manifest, override_file};
+use super::{application_manifest, chart_entry, helm_values, kustomization, manifest, override_file};
 use crate::api::{Finding, GitTarget, Reason};
 use crate::image::Version;
 
@@ -39,6 +39,9 @@ impl FileTarget {
 
     fn find<'a>(&'a self, tree: Tree<'a>) -> Result<FoundTarget<'a>, Finding> {
         let find = |candidate: &'a CandidateSource| match self.kind {
+            _ if let Some(chart) = candidate.slot.chart().filter(|chart| !chart.is_in_source()) => {
+                chart_entry::find(candidate, chart, tree)
+            }
             GitTarget::OverrideFile => override_file::find(self, candidate, tree),
             GitTarget::Kustomization => kustomization::find(self, candidate, tree),
             GitTarget::HelmValues => helm_values::find(self, candidate, tree),

@@ -59,7 +59,7 @@ pub fn locate<'a>(
 
     let (reader, holders) = match kind {
         GitTarget::ApplicationManifest => {
-            let parent = writable.listed_by().ok_or_else(|| no_parent(app))?;
+            let parent = writable.listed_by().ok_or_else(|| no_parent(app, &claim))?;
             (parent, vec![parents_source(parent, given_url.as_ref())?; slots.len()])
         }
         GitTarget::HelmValues => {
@@ -161,6 +161,9 @@ fn slots(
     use SourceType::{Directory, Helm, Kustomize, Plugin};
     let kind = git.target.unwrap_or_default();
     let given = &target.given;
+    if let Some(chart) = &given.chart {
+        return Ok(vec![Slot::of_chart(app, chart, target)?]);
+    }
     let needs =
         |what: &str| Err(Finding::new(Reason::InvalidSpec, format!("writeBack.git.target {kind:?} {what}")));
     let types: &[SourceType] = match (kind, target.source_type()) {
@@ -203,7 +206,7 @@ pub fn owned_entries(app: &Application, images: &[Request<'_>]) -> Arc<[String]>
     let names = |slot: Slot| match slot.form {
         Form::Values(values) => values.keys().iter().map(|key| key.name.clone()).collect(),
         Form::Kustomize { name } => vec![name],
-        Form::Fields => Vec::new(),
+        Form::Fields | Form::Chart(_) => Vec::new(),
     };
     images.iter().flat_map(|image| slots(app, *image)).flatten().flat_map(names).collect()
 }
@@ -288,10 +291,14 @@ fn parents_source(parent: &Application, url: Option<&RepoUrl>) -> Result<usize, 
     }
 }
 
-fn no_parent(app: &Application) -> Finding {
+fn no_parent(app: &Application, slot: &Slot) -> Finding {
+    let remedy = match slot.chart() {
+        Some(_) => "give the chart a policy of its own with no writeBack",
+        None => "choose another writeBack.git.target",
+    };
     unknown(format!(
-        "no Application deploys Application {}, so landfall cannot tell where its manifest is; choose another \
-         writeBack.git.target, or wait until the parent has synced",
+        "no Application deploys Application {}, so landfall cannot tell where its manifest is; {remedy}, or wait until \
+         the parent has synced",
         app.name
     ))
 }

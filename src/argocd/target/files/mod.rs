@@ -4,6 +4,8 @@
 //! target among a commit's files, with one module for each `writeBack.git.target`.
 
 mod application_manifest;
+mod chart_entry;
+mod chart_lock;
 mod dry_source;
 mod edit;
 mod file_target;
@@ -23,6 +25,7 @@ mod source_files;
 pub(in crate::argocd) mod source_type;
 mod tree;
 
+pub(crate) use chart_entry::ChartEntry;
 use file_target::CandidateSource;
 pub use file_target::FileTarget;
 use findings::{several_files, unknown};

@@ -105,7 +105,7 @@ impl FileTarget {
             let stronger = read.into_iter().flatten().rev().take_while(|path| !is_edited(path));
             files.extend(stronger.map(|path| (GitTarget::HelmValues, path)));
         }
-        if source.is_in_repository && source.slot.form != Form::Fields {
+        if source.is_in_repository && source.slot.form != Form::Fields && source.slot.chart().is_none() {
             files.extend(source.override_files(tree).map(|[_, own]| (GitTarget::OverrideFile, own.path)));
         }
         files
@@ -167,7 +167,7 @@ impl Write<'_> {
         let edited = |path: &str| self.tree.entry_after(self.edits, path);
         let after = Tree::new(&edited);
         Ok(match (&file.role, self.kind) {
-            _ if self.is_anchored => true,
+            _ if self.is_anchored || self.inspection.slot.chart().is_some() => true,
             (FileRole::Named, _)
             | (FileRole::Manifest, GitTarget::Manifest | GitTarget::ApplicationManifest) => true,
             (FileRole::Manifest, _) => false,

@@ -101,6 +101,10 @@ impl<'a> Tree<'a> {
         Ok(reached.join("/"))
     }
 
+    pub(crate) fn is_chart(&self) -> bool {
+        matches!(self.entry("Chart.yaml"), Ok(Entry::File(_)))
+    }
+
     pub(in crate::argocd) fn is_folder(&self, path: &str) -> Result<bool, Finding> {
         Ok(matches!(self.entry(path)?, Entry::Folder(_)))
     }

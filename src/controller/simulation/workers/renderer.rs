@@ -54,6 +54,7 @@ impl Render {
                 };
                 let (versions, kinds) = (distinct(|it| &it.version), distinct(|it| &it.kind));
                 Ok(RenderResult::Shown(Rendered {
+                    chart: None,
                     inputs: versions.concat(),
                     versions,
                     kinds,
