@@ -116,7 +116,7 @@ fn a_bad_configuration_names_the_cause_and_no_password() {
         ("registries: [{host: a.io, url: 'https://bot:marker@a.io'}]", "no login"),
         ("registries: [{host: docker.io}, {host: index.docker.io}]", "docker.io is listed twice"),
         ("registries: [{host: a.io, proxy: 'bot:marker@proxy'}]", "proxy must be a URL"),
-        ("registries: [{host: a.io, clientCertFile: a}]", "a.io needs all clientCertFile and clientKeyFile"),
+        ("registries: [{host: a.io, clientCertFile: a}]", "a.io needs both clientCertFile and clientKeyFile"),
         ("registries: [{host: a.io, mirror: b.io, caFile: a}]", "move its other keys to the mirror's host"),
         ("registries: [{host: a.io, mirror: '*.b.io'}]", "name one host"),
         ("registries: [{host: a.io, mirror: 'https://b.io'}]", "no scheme"),

@@ -1,14 +1,11 @@
 //! A Helm chart of a policy. The doc comments here are what `kubectl explain` prints.
-//!
-//! A chart goes through the same steps as an image. So a policy that has been read is *folded*: each chart becomes an
-//! entry of `spec.images` whose target has `chart`, and its status one of `status.images`.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::fields::duration;
 use super::target::int_or_string;
-use super::{ImageSpec, ImageUpdatePolicy, Limit, PolicyStatus, Select, SourceRef, Target, WarningReason};
+use super::{Limit, SourceRef};
 
 /// One Helm chart. Its name and its repository come from the Application.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -70,93 +67,4 @@ pub struct ChartSelect {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(schema_with = "duration")]
     pub min_age: Option<String>,
-}
-
-/// Which chart an entry of status.charts is, and where its version is set.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct ChartTarget {
-    /// TargetRevision, Dependency or HelmCharts. Absent until the chart has been found.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    #[schemars(with = "Option<String>")]
-    pub place: Option<ChartPlace>,
-
-    /// The chart's name.
-    #[serde(default, skip_serializing_if = "String::is_empty")]
-    pub name: String,
-
-    /// Its Helm repository or registry.
-    #[serde(default, rename = "repoURL", skip_serializing_if = "String::is_empty")]
-    pub repo_url: String,
-
-    /// What its entry in Chart.yaml or in helmCharts goes by.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub dependency: Option<String>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum ChartPlace {
-    TargetRevision,
-    Dependency,
-    HelmCharts,
-}
-
-/// What the renders before and after a chart's new version have shown. It is never stored.
-#[doc(hidden)]
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct ChartProof {
-    /// Each change that needs an approval.
-    pub(crate) destructive: Vec<String>,
-    pub(crate) warnings: Vec<(WarningReason, String)>,
-    /// What changes, in a few lines.
-    pub(crate) summary: Vec<String>,
-}
-
-impl ChartSpec {
-    pub(crate) fn as_image(&self) -> ImageSpec {
-        let ChartSelect { range, limit, exclude, allow_downgrade, min_age } = self.select.clone();
-        // A version is kept as the tag that it has in a registry.
-        let as_tag = |version: &String| version.replace('+', "_");
-        let exclude = exclude.iter().map(as_tag).collect();
-        let chart = Some(ChartTarget { dependency: self.dependency.clone(), ..ChartTarget::default() });
-        ImageSpec {
-            alias: self.alias.clone(),
-            select: Select { range, limit, exclude, allow_downgrade, min_age, ..Select::default() },
-            target: Some(Target {
-                chart,
-                source: self.source.clone(),
-                file: self.file.clone(),
-                ..Target::default()
-            }),
-            pin: self.pin.as_ref().map(as_tag),
-            ..ImageSpec::default()
-        }
-    }
-}
-
-impl ImageSpec {
-    /// `Some` if it stands for a chart.
-    pub(crate) fn chart(&self) -> Option<&ChartTarget> {
-        self.target.as_ref()?.chart.as_ref()
-    }
-}
-
-impl ImageUpdatePolicy {
-    pub(crate) fn folded(mut self) -> Self {
-        self.spec.images.extend(std::mem::take(&mut self.spec.charts).iter().map(ChartSpec::as_image));
-        if let Some(status) = &mut self.status {
-            status.images.append(&mut status.charts);
-        }
-        self
-    }
-
-    /// For a folded policy.
-    pub(crate) fn is_chart(&self, alias: &str) -> bool {
-        self.spec.images.iter().any(|image| image.alias == alias && image.chart().is_some())
-    }
-
-    /// A status of this folded policy, as it is stored.
-    pub(crate) fn unfolded(&self, status: PolicyStatus) -> PolicyStatus {
-        let (charts, images) = status.images.into_iter().partition(|entry| self.is_chart(&entry.alias));
-        PolicyStatus { images, charts, ..status }
-    }
 }

@@ -3,7 +3,9 @@
 
 mod approval;
 mod chart;
+mod chart_proof;
 mod fields;
+mod folding;
 mod guards;
 mod later;
 mod manifest;
@@ -22,7 +24,8 @@ mod uses;
 mod write_back;
 
 pub use approval::{ApprovalDecision, ImageUpdateApproval, ImageUpdateApprovalSpec, PolicyIdentity};
-pub use chart::{ChartPlace, ChartProof, ChartSelect, ChartSpec, ChartTarget};
+pub use chart::{ChartSelect, ChartSpec};
+pub use chart_proof::ChartProof;
 pub use fields::LocalRef;
 pub use guards::{ApprovalMode, Cosign, Rollback, Verify, Window, WindowKind};
 pub use later::LaterWord;
@@ -46,7 +49,9 @@ pub use status::{
     RolloutClock, Seen, Truth, Warning, Write,
 };
 pub use step::Step;
-pub use target::{Affixes, HelmTarget, KustomizeTarget, PluginTarget, SourceRef, Target};
+pub use target::{
+    Affixes, ChartPlace, ChartTarget, HelmTarget, KustomizeTarget, PluginTarget, SourceRef, Target,
+};
 pub use uses::{Use, UseRole};
 pub use write_back::{
     Author, CommitSpec, GitDefaults, GitTarget, GitWriteBack, MergeMethod, Provider, PullRequestSpec,

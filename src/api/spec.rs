@@ -29,7 +29,7 @@ pub const RETRY_ANNOTATION: &str = "landfall.dev/retry";
     namespaced,
     status = "PolicyStatus",
     derive = "PartialEq",
-    doc = "Keeps the container images of one Argo CD Application up to date, and reports whether each update has landed.",
+    doc = "Keeps the container images and Helm charts of one Argo CD Application up to date, and reports whether each update has landed.",
     printcolumn(name = "Application", type_ = "string", json_path = ".spec.applicationRef.name"),
     printcolumn(name = "Applied", type_ = "string", json_path = ".status.applied"),
     printcolumn(name = "State", type_ = "string", json_path = ".status.state"),

@@ -5,8 +5,6 @@ use std::fmt;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
 
-use super::ChartTarget;
-
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Target {
     /// For a Helm source: the value keys to set, written as for helm --set.
@@ -172,4 +170,32 @@ pub struct PluginTarget {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(length(min = 1, max = 256))]
     pub image: Option<String>,
+}
+
+/// Which chart an entry of status.charts is, and where its version is set.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct ChartTarget {
+    /// TargetRevision, Dependency or HelmCharts. Absent until the chart has been found.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<String>")]
+    pub place: Option<ChartPlace>,
+
+    /// The chart's name.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub name: String,
+
+    /// Its Helm repository or registry.
+    #[serde(default, rename = "repoURL", skip_serializing_if = "String::is_empty")]
+    pub repo_url: String,
+
+    /// What its entry in Chart.yaml or in helmCharts goes by.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub dependency: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum ChartPlace {
+    TargetRevision,
+    Dependency,
+    HelmCharts,
 }

@@ -237,9 +237,15 @@ mod tests {
         (0..1000)
             .for_each(|index| registry_request(&format!("{index}.example.com"), Some(200), Duration::ZERO));
         let text = scrape(None);
-        let counts: Vec<&str> =
-            text.lines().filter(|line| line.starts_with("landfall_registry_request_seconds_count")).collect();
-        assert_eq!(counts.len(), MAX_HOST_LABELS + 1);
-        assert!(counts.iter().any(|line| line.contains("\"other\"") && line.ends_with(" 968")), "{counts:?}");
+        // Other tests of this process may have asked hosts of their own.
+        let counts = text.lines().filter(|line| line.starts_with("landfall_registry_request_seconds_count"));
+        let named = counts.clone().filter(|line| line.contains(".example.com")).count();
+        assert_eq!(METRICS.hosts.lock().len(), MAX_HOST_LABELS);
+        let others =
+            counts.filter(|line| line.contains("\"other\"")).filter_map(|line| line.rsplit(' ').next());
+        assert!(
+            named <= MAX_HOST_LABELS && named + others.flat_map(str::parse::<usize>).sum::<usize>() >= 1000,
+            "{text}"
+        );
     }
 }

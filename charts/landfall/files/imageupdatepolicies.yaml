@@ -36,7 +36,7 @@ spec:
     name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: Keeps the container images of one Argo CD Application up to date, and reports whether each update has landed.
+        description: Keeps the container images and Helm charts of one Argo CD Application up to date, and reports whether each update has landed.
         properties:
           spec:
             description: Which Application to keep up to date, and which of its images and charts.

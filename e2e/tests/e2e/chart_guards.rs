@@ -11,14 +11,9 @@ use serde_json::json;
 
 use crate::approval::approvals;
 use crate::chart_steps::*;
+use crate::sets;
 
 crate::tests![destructive_there_and_back, promoted_chart, bad_charts];
-
-const CLAIM: (&str, &str) = (
-    "templates/data.yaml",
-    "{apiVersion: apps/v1, kind: StatefulSet, metadata: {name: data}, spec: {replicas: 0, serviceName: data,
-  selector: {matchLabels: {app: data}}, template: {metadata: {labels: {app: data}}, spec: {containers: [{name: a, image: 'a:1'}]}}}}",
-);
 
 async fn deploy(s: &Scenario, source: &str) -> Result<()> {
     s.create_application(&format!("{{source: {{{source}}}, syncPolicy: {{automated: {{prune: true}}}}}}"))
@@ -61,17 +56,18 @@ async fn destructive_there_and_back(s: Scenario) -> Result<()> {
     approvals(&s, 0).await.map(drop)
 }
 
+/// A set makes the follower's policy.
 async fn promoted_chart(s: Scenario) -> Result<()> {
     let url = publish(&s, "1.0.0", &[]).await?;
     let (prod, source) = (s.child("prod").await?, source(&s, &url, "1.0.0"));
     tokio::try_join!(deploy(&s, &source), deploy(&prod, &source))?;
     let closed = "windows: [{kind: Deny, schedule: '* * * * *', duration: 1h}]";
     s.policy(&format!("{{{closed}, {CHART}}}")).await?;
-    prod.policy(&format!(
-        "{{promotion: {{from: [{{name: {}}}], soak: 2s}}, approval: Manual, {CHART}}}",
-        s.name
-    ))
-    .await?;
+    let spec = format!(
+        "promotion: {{from: [{{name: '${{NAME}}'}}], soak: 2s}}, approval: Manual, images: null, {CHART}"
+    );
+    sets::apply(&s, &format!("{{namePatterns: ['${{NAME}}-prod'], template: {{spec: {{{spec}}}}}}}")).await?;
+    sets::until_policies(&s, &["prod"]).await?;
     until_landed(&prod, "1.0.0").await?;
     publish(&s, "1.1.0", &[]).await?;
     until_chart(&s, "OutsideWindow", "1.1.0 waits").await?;
@@ -79,7 +75,10 @@ async fn promoted_chart(s: Scenario) -> Result<()> {
     s.policy(CHART).await?;
     until_chart(&prod, "AwaitingApproval", "--chart shop=1.1.0").await?;
     assert_eq!(s.landfall(&["approve", &prod.name]).await?.0, 0);
-    until_landed(&prod, "1.1.0").await.map(drop)
+    until_landed(&prod, "1.1.0").await?;
+    sets::until(&s, "{state: Applied, applied: 1/1}").await?;
+    sets::sets(&s).delete(&s.name, &Default::default()).await?;
+    Ok(())
 }
 
 /// A web server for files stands in for a Helm repository that has faults.

@@ -1,9 +1,10 @@
 //! A chart's version in each of its places.
 
-use anyhow::Result;
-use landfall_e2e::{Renderer, Scenario};
+use anyhow::{Context, Result};
+use landfall_e2e::{Renderer, Scenario, eventually};
 use serde_json::json;
 
+use crate::approval::approvals;
 use crate::chart_steps::*;
 use crate::pull_requests::{merge, requests};
 use crate::{assert_says, parameters};
@@ -131,12 +132,28 @@ async fn in_a_parents_manifest(s: Scenario) -> Result<()> {
         manifest.replace("1.0.0", "1.1.0").trim()
     );
     assert!(child.patches().is_empty());
-    Ok(())
+
+    // A request for a destructive version lasts as long as its approval.
+    publish(&child, "1.2.0", &[CLAIM]).await?;
+    child.until("charts: [{proposedWrite: {to: 1.2.0}, reason: AwaitingMerge}]").await?;
+    merge(&s, 2, "merge").await?;
+    until_landed(&child, "1.2.0").await?;
+    publish(&child, "1.3.0", &[]).await?;
+    until_chart(&child, "DestructiveChange", "StatefulSet data").await?;
+    s.landfall(&["approve", &child.name]).await?;
+    child.until("reason: AwaitingMerge").await?;
+    let approval = approvals(&child, 1).await?.remove(0);
+    s.lab.cluster.kubectl(&["delete", "iua", approval["metadata"]["name"].as_str().unwrap()]).await?;
+    let is_closed =
+        || async { (requests(&s).await?[2]["state"] == "closed").then_some(()).context("it is open") };
+    eventually("the request to be closed", is_closed).await
 }
 
 async fn dependency_with_a_lock(s: Scenario) -> Result<()> {
     let url = publish(&s, "1.0.0", &[]).await?;
     publish(&s.sibling("idle"), "1.0.0", &[]).await?;
+    // Argo CD adds an `http://` repository only if it has a Secret for it.
+    register(&s, "helm", json!({ "type": "helm", "url": url })).await?;
     let chart = s.expand(&format!(
         "apiVersion: v2\r\nname: own\r\nversion: 1.0.0\r\ndependencies:\r\n\
          - {{name: ${{NAME}}-idle, alias: idle, version: 1.0.0, repository: '{url}', condition: idle.on, enabled: true, tags: [a&b]}}\r\n\
@@ -176,8 +193,6 @@ async fn dependency_with_a_lock(s: Scenario) -> Result<()> {
     let copy = s.expand("{apiVersion: v2, name: ${NAME}, version: 2.0.0}");
     s.patch_application("spec: {syncPolicy: null}").await?;
     s.repository().commit(&[(s.expand("own/charts/${NAME}/Chart.yaml"), copy)]).await?;
-    s.git_listings(2).await?;
-    publish(&s, "2.1.0", &[]).await?;
     until_chart(&s, "NoEffect", "would go on being used").await.map(drop)
 }
 

@@ -6,6 +6,12 @@ use serde_json::{Value, json};
 
 pub const CHART: &str = "charts: [{alias: shop}]";
 
+pub const CLAIM: (&str, &str) = (
+    "templates/data.yaml",
+    "{apiVersion: apps/v1, kind: StatefulSet, metadata: {name: data}, spec: {replicas: 0, serviceName: data,
+  selector: {matchLabels: {app: data}}, template: {metadata: {labels: {app: data}}, spec: {containers: [{name: a, image: 'a:1'}]}}}}",
+);
+
 const DEPLOYMENT: &str = r#"{apiVersion: apps/v1, kind: Deployment, metadata: {name: api}, spec: {selector: {matchLabels: {app: api}},
   template: {metadata: {labels: {app: api}}, spec: {containers: [{name: api, image: "${IMAGES}/api:{{ .Values.image.tag }}"}]}}}}
 ---

@@ -61,7 +61,9 @@ impl RouteFinder<'_, '_> {
             route.warning = None;
         }
         for chart in &mut charts {
-            chart.spec.alias = unique_name(&chart.chart.name, |alias| taken.insert(alias.to_owned()));
+            let name = &chart.chart.name;
+            let wanted = if taken.contains(name) { format!("{name}-chart") } else { name.clone() };
+            chart.spec.alias = unique_name(&wanted, |alias| taken.insert(alias.to_owned()));
             chart.obstacle = self.try_chart(chart, route.git.is_some()).await.err();
         }
         route.charts = charts;

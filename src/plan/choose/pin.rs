@@ -50,6 +50,8 @@ fn resolve(GroupMember { observed, found }: GroupMember<'_>, pin: &Version, tag:
             .into();
     }
     let repository = image.repository();
+    let platforms =
+        if image.selector.wants_platforms() { ", or none for all of select.platforms" } else { "" };
     let outcome = match found.details.get(pin) {
         Some(Some(detail)) => ChoiceOutcome::Take(Choice {
             digest: Some(detail.digest.clone()),
@@ -57,9 +59,7 @@ fn resolve(GroupMember { observed, found }: GroupMember<'_>, pin: &Version, tag:
         }),
         Some(None) => ChoiceOutcome::Refused(Cause::new(
             Reason::NoMatchingTag,
-            format!(
-                "{repository} has no {pin}, or none for all of select.platforms; correct pin, or push it"
-            ),
+            format!("{repository} has no {pin}{platforms}; correct pin, or push it"),
         )),
         None => ChoiceOutcome::Undecided(Some(Cause::awaiting(
             Step::Registry,

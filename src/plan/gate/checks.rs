@@ -201,7 +201,9 @@ pub fn is_proposed(candidate: Candidate<'_>) -> Option<Verdict> {
     let Candidate { observed, choice, .. } = candidate;
     let proposal = observed.proposal.as_ref().filter(|proposal| proposal.settles(&choice.version))?;
     // A request does not stay open for a version whose approval has gone.
-    let is_allowed = !(proposal.is_live() && choice.lacks_approval(observed));
+    let has_lost_approval =
+        observed.image.is_chart() && proposal.write.approved_by.is_some() && choice.approved_by.is_none();
+    let is_allowed = !(proposal.is_live() && (choice.lacks_approval(observed) || has_lost_approval));
     dry_run(candidate).or(is_allowed.then_some(Verdict::Proposed))
 }
 

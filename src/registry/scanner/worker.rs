@@ -23,8 +23,6 @@ use crate::telemetry::{Trace, Traced};
 
 /// How often a Secret that does not work is read again.
 const SECRET_RETRY: Duration = Duration::from_secs(3);
-/// How old an index may be for a chart's first round.
-const RECENT_INDEX: Duration = Duration::from_secs(5);
 /// Among how many of a round's latest results an equal one is looked for, so that both can share a copy.
 const SHARED_RESULTS: usize = 8;
 
@@ -111,7 +109,8 @@ impl ScanWorker {
     /// in each interval.
     async fn open_chart(&mut self) {
         let Some((open, opened_at)) = &mut self.chart else { return };
-        let not_before = opened_at.or(Instant::now().checked_sub(RECENT_INDEX)).unwrap_or_else(Instant::now);
+        let is_asked_anew = self.topic.lock().all().any(|it| it.progress.need == ScanNeed::NewRound);
+        let not_before = opened_at.filter(|_| !is_asked_anew).unwrap_or_else(Instant::now);
         let source = open(self.topic.key.repository.clone(), not_before).await;
         *opened_at = Some(Instant::now());
         match (source, &mut self.catalog) {

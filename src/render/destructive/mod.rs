@@ -41,7 +41,9 @@ pub fn find([before, again, after]: [&Manifests; 3], namespace: &str) -> Vec<Str
             Some(new) if HOLD_DATA.contains(&[group, kind]) || !is_made_anew(new) => {
                 let random = immutable::changed(old, twin);
                 let fields = immutable::changed(old, new).into_iter().filter(|field| !random.contains(field));
-                found.extend(fields.map(|field| format!("{field} of {} cannot be changed so", title(old))));
+                found.extend(
+                    fields.map(|field| format!("Kubernetes refuses the new {field} of {}", title(old))),
+                );
             }
             _ => {}
         }

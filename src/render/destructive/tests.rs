@@ -30,7 +30,7 @@ fn what_is_random_or_made_anew_is_not_refused() {
         )
     };
     let (one, two) = (&job("", "one"), &job("", "two"));
-    assert_eq!(found([one, one, two]), ["spec.template of Job a cannot be changed so"]);
+    assert_eq!(found([one, one, two]), ["Kubernetes refuses the new spec.template of Job a"]);
     assert!(found([one, two, &job("", "three")]).is_empty());
     for annotations in
         ["argocd.argoproj.io/hook: Sync", "argocd.argoproj.io/sync-options: 'Force=true,Replace=true'"]

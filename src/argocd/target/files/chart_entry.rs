@@ -74,6 +74,7 @@ impl ChartEntry {
 
     /// Its exact version, or the one that its lock has for its range.
     pub fn version(&self, tree: Tree<'_>) -> Result<Version, Finding> {
+        self.check_not_vendored(tree)?;
         let locked = |lock: YamlFile| Version::of_chart(text(at(&lock.first().1, &self.pointer), "/version"));
         let version = Version::of_chart(self.written()).or(self.lock(tree)?.and_then(locked));
         version.ok_or_else(|| self.chart.refuse_range(self.written(), None))
@@ -95,7 +96,6 @@ impl ChartEntry {
 
     /// The edits after which it has `version`. A range stays as it is if its lock can have that.
     fn edit(&self, tree: Tree<'_>, version: &Version) -> Result<Edits, Finding> {
-        self.check_not_vendored(tree)?;
         let (file, spelled) = (tree.parse(&self.path)?, version.for_helm());
         let (index, mut document) = file.first();
         let is_range = Version::of_chart(self.written()).is_none();
