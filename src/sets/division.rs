@@ -33,7 +33,7 @@ pub(super) struct Policies<'a> {
 }
 
 enum Bid<'a> {
-    Policy(Draft<'a>),
+    Policy(Box<Draft<'a>>),
     /// The Application lacks a value for the template. A policy that it has stays as it is.
     Invalid,
     /// For Argo CD's first comparison, or for a render.
@@ -98,7 +98,7 @@ impl<'a> Policies<'a> {
                 Bid::Invalid => own.map(|(_, policy)| policy.claims.clone()).unwrap_or_default(),
                 Bid::Policy(draft) => {
                     let claims = Claims::of(&draft.wanted.spec);
-                    drafts.push((bidder, own, draft));
+                    drafts.push((bidder, own, *draft));
                     claims
                 }
             };
@@ -190,7 +190,7 @@ impl<'a> Bidder<'_, 'a> {
                         )
                     });
                 }
-                return Bid::Policy(draft);
+                return Bid::Policy(draft.into());
             }
         }
         Bid::Nothing

@@ -152,16 +152,16 @@ async fn in_a_parents_manifest(s: Scenario) -> Result<()> {
 async fn dependency_with_a_lock(s: Scenario) -> Result<()> {
     let url = publish(&s, "1.0.0", &[]).await?;
     publish(&s.sibling("idle"), "1.0.0", &[]).await?;
-    // Argo CD adds an `http://` repository only if it has a Secret for it.
-    register(&s, "helm", json!({ "type": "helm", "url": url })).await?;
+    // Argo CD adds an `http://` repository only by the name in its Secret.
+    register(&s, "by-name", json!({ "type": "helm", "url": url })).await?;
     let chart = s.expand(&format!(
         "apiVersion: v2\r\nname: own\r\nversion: 1.0.0\r\ndependencies:\r\n\
-         - {{name: ${{NAME}}-idle, alias: idle, version: 1.0.0, repository: '{url}', condition: idle.on, enabled: true, tags: [a&b]}}\r\n\
+         - {{name: ${{NAME}}-idle, alias: idle, version: 1.0.0, repository: '@by-name', condition: idle.on, enabled: true, tags: [a&b]}}\r\n\
          - name: ${{NAME}}\r\n  version: '>=1.0.0 <2' # ours\r\n  repository: {url}\r\n  import-values: [{{parent: b, child: image}}]\r\n"
     ));
     let (helm, folder) = (Renderer::new(&s.lab.programs, "lock"), s.lab.programs.dir().join("lock"));
     std::fs::create_dir_all(&folder)?;
-    std::fs::write(folder.join("Chart.yaml"), &chart)?;
+    std::fs::write(folder.join("Chart.yaml"), chart.replace("@by-name", &url))?;
     helm.build_dependencies("helm", &folder).await?;
     let lock = std::fs::read_to_string(folder.join("Chart.lock"))?;
     let files =

@@ -71,5 +71,5 @@ pub async fn execute(arguments: Arguments) -> anyhow::Result<()> {
         .session(async |session| render::preview(session, &writes).await.map_err(|error| anyhow!("{error}")))
         .await?;
     let report = Report { updates, preview };
-    arguments.output.show(&report, || Ok(text::text(&report)?))
+    arguments.output.show(&report, || Ok(text::text(&report.updates, &report.preview)?))
 }

@@ -6,15 +6,14 @@ use anstyle::{AnsiColor, Style};
 use serde_json::Value;
 use similar::{ChangeTag, TextDiff};
 
-use super::Report;
 use super::updates::Update;
 use crate::cli::output::{STRONG, styled};
-use crate::render::{FieldChange, ObjectChange, ObjectFate};
+use crate::render::{FieldChange, ObjectChange, ObjectFate, Preview};
 
 const GONE: Style = AnsiColor::Red.on_default();
 const NEW: Style = AnsiColor::Green.on_default();
 
-pub fn text(Report { updates, preview }: &Report) -> Result<String, fmt::Error> {
+pub fn text(updates: &[Update], preview: &Preview) -> Result<String, fmt::Error> {
     if updates.is_empty() {
         return Ok("No update waits. To try a version, give --image or --chart.\n".into());
     }

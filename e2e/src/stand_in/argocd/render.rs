@@ -176,19 +176,19 @@ impl Renderer {
         }
     }
 
-    /// `helm dependency build`, after each Helm repository has been added.
+    /// `helm dependency build`, after each Helm repository has been added. Argo CD has the URL of an `@name` in a Secret,
+    /// and this takes it from the lock.
     pub async fn build_dependencies(&self, helm: &str, dir: &Path) -> Result<()> {
-        let chart = documents(&fs::read_to_string(dir.join("Chart.yaml"))?)?.pop().unwrap_or_default();
-        let urls = items(&chart["dependencies"]).iter().map(|dependency| text(&dependency["repository"]));
-        for (index, url) in urls.filter(|url| url.starts_with("http")).enumerate() {
-            Programs::run(self.offline(helm).args([
-                "repo",
-                "add",
-                "--force-update",
-                &format!("r{index}"),
-                url,
-            ]))
-            .await?;
+        let read = |file: &str| documents(&fs::read_to_string(dir.join(file)).ok()?).ok()?.pop();
+        let [chart, lock] = ["Chart.yaml", "Chart.lock"].map(|file| read(file).unwrap_or_default());
+        for (index, dependency) in items(&chart["dependencies"]).iter().enumerate() {
+            let (name, url) = match text(&dependency["repository"]).strip_prefix('@') {
+                Some(name) => (name.into(), text(&lock["dependencies"][index]["repository"])),
+                None => (format!("r{index}"), text(&dependency["repository"])),
+            };
+            if url.starts_with("http") {
+                Programs::run(self.offline(helm).args(["repo", "add", "--force-update", &name, url])).await?;
+            }
         }
         Programs::run(self.offline(helm).args(["dependency", "build"]).current_dir(dir)).await.map(drop)
     }

@@ -28,6 +28,8 @@ impl ChartEntry {
         for name in ["Chart.yaml", "requirements.yaml"] {
             found.extend(Self::in_file(&tree.parse(&tree.resolve(&home, name)?)?, ChartPlace::Dependency));
         }
+        // `sources` passes over a kustomization that cannot be read.
+        kustomization::in_folder(tree, &home)?.map(|path| tree.parse(&path)).transpose()?;
         for path in kustomization::sources(tree, &home).into_iter().filter(is_kustomization) {
             found.extend(Self::in_file(&tree.parse(&path)?, ChartPlace::HelmCharts));
         }
