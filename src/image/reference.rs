@@ -40,8 +40,7 @@ impl Repository {
         let place = url.rsplit("://").next().unwrap_or_default().trim_matches('/');
         let whole = if *is_artifact { place.into() } else { format!("{place}/{name}") };
         let (authority, path) = whole.split_once('/').unwrap_or_default();
-        // A URL may hold a login.
-        let host = canonical_host(authority.rsplit('@').next().unwrap_or_default());
+        let host = canonical_host(authority);
         Self { spelling: format!("chart {name}"), host, path: path.into(), chart: Some(address.into()) }
     }
 

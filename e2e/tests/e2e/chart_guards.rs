@@ -136,6 +136,9 @@ async fn bad_charts(s: Scenario) -> Result<()> {
     s.policy("charts: [{alias: shop, pin: 1.1.0}]").await?;
     until_chart(&s, "NoMatchingTag", "1.1.0").await?;
     assert!(s.patches().is_empty());
+    s.patch_application(&format!("spec: {{source: {{repoURL: '{}'}}}}", url.replace("//", "//bot:marker@")))
+        .await?;
+    assert!(!until_chart(&s, "InvalidSpec", "holds a login").await?.to_string().contains("marker"));
 
     for (spec, said) in [
         ("{}", "set images, charts or both"),

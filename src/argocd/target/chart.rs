@@ -28,6 +28,19 @@ impl ChartTarget {
         Some(Self { place, name: name.into(), repo_url: url.into(), dependency: None })
     }
 
+    /// Refuses a URL with a login in it, since the status would show that.
+    pub(crate) fn checked(&self) -> Result<Self, Finding> {
+        let authority = self.repo_url.split_once("://").and_then(|(_, rest)| rest.split('/').next());
+        if !authority.is_some_and(|authority| authority.contains('@')) {
+            return Ok(self.clone());
+        }
+        let message = format!(
+            "the URL of chart {} holds a login; move that to a repository Secret of Argo CD's",
+            self.name
+        );
+        Err(Finding::new(Reason::InvalidSpec, message))
+    }
+
     pub(crate) fn is_in_source(&self) -> bool {
         self.place == Some(ChartPlace::TargetRevision)
     }
@@ -98,7 +111,7 @@ impl TargetSpec {
             [(index, chart)] => {
                 let source = app.has_several_sources().then_some(SourceRef::Index(*index as i64));
                 Ok(ChartSearch::Found(
-                    Target { chart: Some(chart.clone()), source, ..self.given.clone() }.into(),
+                    Target { chart: Some(chart.checked()?), source, ..self.given.clone() }.into(),
                 ))
             }
             several => {

@@ -71,7 +71,8 @@ impl RouteFinder<'_, '_> {
 
     async fn try_chart(&mut self, draft: &DraftChart, is_git: bool) -> Result<(), String> {
         let source = Some(SourceRef::Index(draft.source as i64));
-        let target = Target { chart: Some(draft.chart.clone()), source, ..Target::default() };
+        let chart = Some(draft.chart.checked().map_err(|finding| finding.message)?);
+        let target = Target { chart, source, ..Target::default() };
         let target = &TargetSpec::parse(Some(&target)).map_err(|finding| finding.message)?;
         let (app, repository) = (self.writable.application(), &draft.chart.repository(None));
         let slot = Slot::resolve(app, repository, target).map_err(|finding| finding.message)?;

@@ -29,7 +29,7 @@ pub(super) async fn search(
     let names =
         all.iter().filter_map(|(_, chart)| chart.dependency.as_deref()).collect::<Vec<_>>().join(", ");
     let (reason, problem) = match fitting[..] {
-        [(source, chart)] => return Ok((*source, Target { chart: Some(chart.clone()), ..search.given.clone() })),
+        [(source, chart)] => return Ok((*source, Target { chart: Some(chart.checked().map_err(ProofError::Refused)?), ..search.given.clone() })),
         [] if all.is_empty() => (
             Reason::TargetUnknown,
             "takes no chart from a Helm repository or a registry: not as a source, as a dependency or in helmCharts".into(),

@@ -63,8 +63,8 @@ impl Entry {
 }
 
 impl ChartIndex {
-    /// The error says what is wrong, and where.
-    pub fn read(reader: impl Read) -> Result<Self, String> {
+    /// The error is the line of the fault, if that is known. It has none of the text, which any server may have sent.
+    pub fn read(reader: impl Read) -> Result<Self, Option<u64>> {
         let options = serde_saphyr::options! {
             budget: serde_saphyr::budget! {
                 max_reader_input_bytes: None,
@@ -73,10 +73,12 @@ impl ChartIndex {
                 max_total_scalar_bytes: usize::MAX,
                 enforce_alias_anchor_ratio: false,
             },
-            duplicate_keys: serde_saphyr::DuplicateKeyPolicy::LastWins,
+            // For the last to win, the parser would keep the whole document.
+            duplicate_keys: serde_saphyr::DuplicateKeyPolicy::FirstWins,
             with_snippet: false,
         };
-        serde_saphyr::from_reader_with_options(reader, options).map_err(|error| error.to_string())
+        serde_saphyr::from_reader_with_options(reader, options)
+            .map_err(|error| error.location().map(|at| at.line()))
     }
 
     /// In the index's order, without those that cannot be downloaded.
@@ -161,13 +163,11 @@ entries:
 
     #[test]
     fn a_broken_index_is_refused_with_its_line() {
-        for (text, said) in [
-            ("<!DOCTYPE html>\n<html>Sign in</html>", "line 1"),
-            ("apiVersion: v1", "entries"),
-            ("entries:\n  shop:\n  - {version: 1.0.0, urls: [a", "line 3"),
-        ] {
-            let error = ChartIndex::read(text.as_bytes()).err().unwrap();
-            assert!(error.contains(said), "{text}: {error}");
+        for (text, line) in
+            [("<html>Sign in</html>", 1), ("entries:\n  shop:\n  - {version: 1.0.0, urls: 7}", 3)]
+        {
+            assert_eq!(ChartIndex::read(text.as_bytes()).err(), Some(Some(line)), "{text}");
         }
+        assert!(ChartIndex::read("apiVersion: v1".as_bytes()).is_err());
     }
 }

@@ -87,9 +87,10 @@ impl Indexes {
         };
         let index = tokio::task::spawn_blocking(|| ChartIndex::read(std::io::BufReader::new(file))).await;
         let index = index.map_err(|error| outage(error.to_string()))?;
-        let invalid = |why: String| {
+        let invalid = |line: Option<u64>| {
+            let line = line.map(|line| format!(", at line {line}")).unwrap_or_default();
             let place = format!("{}{}", url.origin().ascii_serialization(), url.path());
-            let message = format!("{place} is no valid index of charts; check the repository's URL: {why}");
+            let message = format!("{place} is no valid index of charts{line}; check the repository's URL");
             RegistryError::Chart(Finding::new(Reason::RepositoryNotFound, message))
         };
         Ok((index.map(Arc::new).map_err(invalid), conditions))
