@@ -227,5 +227,12 @@ async fn helm_charts_entry(s: Scenario) -> Result<()> {
     other.create_application(&s.expand("source: {repoURL: '${GIT}', path: base}")).await?;
     other.until_deployed().await?;
     publish(&s, "1.3.0", &[]).await?;
-    s.until("warnings: [{reason: SharedFile}]").await.map(drop)
+    s.until("warnings: [{reason: SharedFile}]").await?;
+    until_landed(&s, "1.3.0").await?;
+
+    // A person commits a version where Argo CD renders no change.
+    s.patch_application("metadata: {annotations: {argocd.argoproj.io/manifest-generate-paths: .}}").await?;
+    s.repository().commit(&[("base/kustomization.yaml".into(), base)]).await?;
+    s.refresh().await?;
+    s.until("charts: [{desired: 1.0.0, applied: Unknown, live: [1.3.0]}]").await.map(drop)
 }

@@ -75,6 +75,9 @@ impl Rollout<'_> {
     /// For an Application that is healthy, and in which nothing that matters is out of sync.
     fn chart(&self) -> Stop {
         match self.is_live() {
+            true if self.overlooked_file().is_some() => {
+                (self.doubt("nothing shows that it is deployed".into()), Wait::Other)
+            }
             true => (self.running(), Wait::Other),
             false => {
                 let message = format!(

@@ -251,7 +251,7 @@ impl Rollout<'_> {
         Finding::new(Reason::NotVisibleInPods, format!("{} is synced, but {what}", self.desired))
     }
 
-    fn doubt(&self, what: String) -> Finding {
+    pub(super) fn doubt(&self, what: String) -> Finding {
         self.unverified(format!("{what}; {}", self.likely_faults()))
     }
 
@@ -261,7 +261,7 @@ impl Rollout<'_> {
     }
 
     /// The file that has the version, if Argo CD renders no change of it.
-    fn overlooked_file(&self) -> Option<&str> {
+    pub(super) fn overlooked_file(&self) -> Option<&str> {
         let file = self.slot.target().file.as_deref();
         file.filter(|file| self.git.is_some_and(|git| git.parent.is_none()) && self.app.overlooks(file))
     }
