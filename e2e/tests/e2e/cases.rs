@@ -134,8 +134,11 @@ impl Case {
             let found = parameters(&own).await?;
             ensure!(found == *expected, "the parameters are {found}");
         }
-        let is_written = status["images"][0]["lastWrite"].is_object();
-        ensure!(own.patches().len() <= usize::from(is_written), "it was patched: {:?}", own.patches());
+        // A write is in the status before it is made, so the status is read after the patches.
+        let patches = own.patches();
+        let image = &own.status().await?["images"][0];
+        let is_written = image["pendingWrite"].is_object() || image["lastWrite"].is_object();
+        ensure!(patches.len() <= usize::from(is_written), "it was patched: {patches:?}");
         let renders = s.lab.operator.renders(&own.name).len();
         ensure!(self.renders.is_none_or(|expected| expected == renders), "it took {renders} renders");
         Ok(())
