@@ -56,9 +56,11 @@ generate: tools
 	$(CRD) iup > crds/imageupdatepolicies.yaml
 	$(CRD) iups > crds/imageupdatepolicysets.yaml
 	$(CRD) iua > crds/imageupdateapprovals.yaml
+	$(CRD) iun > crds/imageupdatenotifiers.yaml
 	$(CRD) iup --json-schema > schemas/imageupdatepolicy_v1alpha1.json
 	$(CRD) iups --json-schema > schemas/imageupdatepolicyset_v1alpha1.json
 	$(CRD) iua --json-schema > schemas/imageupdateapproval_v1alpha1.json
+	$(CRD) iun --json-schema > schemas/imageupdatenotifier_v1alpha1.json
 	cp crds/*.yaml charts/landfall/files/
 	$(call plain,charts/landfall,install.yaml)
 

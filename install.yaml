@@ -181,6 +181,316 @@ metadata:
     app.kubernetes.io/instance: landfall
     app.kubernetes.io/name: landfall
     app.kubernetes.io/version: 0.1.0
+  name: imageupdatenotifiers.landfall.dev
+spec:
+  group: landfall.dev
+  names:
+    kind: ImageUpdateNotifier
+    plural: imageupdatenotifiers
+    shortNames:
+    - iun
+    singular: imageupdatenotifier
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.type
+      name: Type
+      type: string
+    - jsonPath: .status.conditions[0].status
+      name: Ready
+      type: string
+    - jsonPath: .status.conditions[0].reason
+      name: Reason
+      type: string
+    - jsonPath: .status.lastDelivery.time
+      name: Delivered
+      type: date
+    - jsonPath: .status.dropped
+      name: Dropped
+      type: integer
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.conditions[0].message
+      name: Message
+      priority: 1
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: Tells a chat, a webhook or a forge what has become of the updates
+          in its namespace.
+        properties:
+          spec:
+            description: Where to send messages, about which policies of its namespace,
+              and on which events.
+            properties:
+              events:
+                description: What to tell of. By default, all but Written.
+                items:
+                  enum:
+                  - Stalled
+                  - RolledBack
+                  - Blocked
+                  - AwaitingApproval
+                  - AwaitingMerge
+                  - Landed
+                  - Written
+                  type: string
+                maxItems: 16
+                minItems: 1
+                type: array
+              secretRef:
+                description: A Secret with the address under the key url. A forge
+                  needs token too, and a Webhook is signed with secret.
+                properties:
+                  name:
+                    description: The object's name. It is always in the policy's own
+                      namespace.
+                    maxLength: 253
+                    type: string
+                    x-kubernetes-validations:
+                    - message: 'must be one object''s name in the policy''s namespace:
+                        lower-case letters, digits, ''-'' and ''.'', with no namespace
+                        and no pattern'
+                      rule: self.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
+                required:
+                - name
+                type: object
+              selector:
+                description: |-
+                  The labels that a policy must have. It also has those of its Application. By default, all policies of the
+                  namespace.
+                nullable: true
+                properties:
+                  matchExpressions:
+                    description: matchExpressions is a list of label selector requirements.
+                      The requirements are ANDed.
+                    items:
+                      description: A label selector requirement is a selector that
+                        contains values, a key, and an operator that relates the key
+                        and values.
+                      properties:
+                        key:
+                          description: key is the label key that the selector applies
+                            to.
+                          type: string
+                        operator:
+                          description: operator represents a key's relationship to
+                            a set of values. Valid operators are In, NotIn, Exists
+                            and DoesNotExist.
+                          type: string
+                        values:
+                          description: values is an array of string values. If the
+                            operator is In or NotIn, the values array must be non-empty.
+                            If the operator is Exists or DoesNotExist, the values
+                            array must be empty. This array is replaced during a strategic
+                            merge patch.
+                          items:
+                            type: string
+                          type: array
+                      required:
+                      - key
+                      - operator
+                      type: object
+                    type: array
+                  matchLabels:
+                    additionalProperties:
+                      type: string
+                    description: matchLabels is a map of {key,value} pairs. A single
+                      {key,value} in the matchLabels map is equivalent to an element
+                      of matchExpressions, whose key field is "key", the operator
+                      is "In", and the values array contains only "value". The requirements
+                      are ANDed.
+                    type: object
+                type: object
+              type:
+                description: |-
+                  Slack, Teams, Discord or GoogleChat post a message. Webhook sends a CloudEvent. GitHub, GitLab or Gitea mark the
+                  commit that an image was built from.
+                enum:
+                - Slack
+                - Teams
+                - Discord
+                - GoogleChat
+                - Webhook
+                - GitHub
+                - GitLab
+                - Gitea
+                type: string
+            required:
+            - secretRef
+            - type
+            type: object
+          status:
+            description: What has become of the last messages. Nothing here has the
+              address, or any other part of the Secret.
+            nullable: true
+            properties:
+              conditions:
+                description: 'Ready: its Secret can be used, and the last delivery
+                  has not failed.'
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: lastTransitionTime is the last time the condition
+                        transitioned from one status to another. This should be when
+                        the underlying condition changed.  If that is not known, then
+                        using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: message is a human readable message indicating
+                        details about the transition. This may be an empty string.
+                      type: string
+                    observedGeneration:
+                      description: observedGeneration represents the .metadata.generation
+                        that the condition was set based upon. For instance, if .metadata.generation
+                        is currently 12, but the .status.conditions[x].observedGeneration
+                        is 9, the condition is out of date with respect to the current
+                        state of the instance.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: reason contains a programmatic identifier indicating
+                        the reason for the condition's last transition. Producers
+                        of specific condition types may define expected values and
+                        meanings for this field, and whether the values are considered
+                        a guaranteed API. The value should be a CamelCase string.
+                        This field may not be empty.
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              dropped:
+                default: 0
+                description: 'How many messages were given up: each had waited for
+                  a day, or its policy had too many.'
+                format: int64
+                type: integer
+              lastDelivery:
+                description: The last message that the receiver has taken.
+                nullable: true
+                properties:
+                  message:
+                    description: What happened.
+                    type: string
+                  time:
+                    description: When it happened.
+                    format: date-time
+                    type: string
+                required:
+                - message
+                - time
+                type: object
+              lastDropped:
+                description: The last of those.
+                nullable: true
+                properties:
+                  message:
+                    description: What happened.
+                    type: string
+                  time:
+                    description: When it happened.
+                    format: date-time
+                    type: string
+                required:
+                - message
+                - time
+                type: object
+              lastFailure:
+                description: The last failure, and when it began. It stays when deliveries
+                  work again.
+                nullable: true
+                properties:
+                  message:
+                    description: What happened.
+                    type: string
+                  time:
+                    description: When it happened.
+                    format: date-time
+                    type: string
+                required:
+                - message
+                - time
+                type: object
+              lastSkipped:
+                description: 'For a forge: the last message for which no commit was
+                  marked, and why.'
+                nullable: true
+                properties:
+                  message:
+                    description: What happened.
+                    type: string
+                  time:
+                    description: When it happened.
+                    format: date-time
+                    type: string
+                required:
+                - message
+                - time
+                type: object
+              lastTest:
+                description: What became of the last sample that the annotation landfall.dev/test
+                  has asked for.
+                nullable: true
+                properties:
+                  message:
+                    description: What was done, or what is wrong.
+                    type: string
+                  passed:
+                    description: Whether it has worked.
+                    type: boolean
+                  request:
+                    description: The value of the annotation.
+                    type: string
+                required:
+                - message
+                - passed
+                - request
+                type: object
+              observedGeneration:
+                description: The generation of the notifier that this status describes.
+                format: int64
+                nullable: true
+                type: integer
+            type: object
+        required:
+        - spec
+        title: ImageUpdateNotifier
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+# Source: landfall/templates/crds.yaml
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    helm.sh/resource-policy: keep
+  labels:
+    app.kubernetes.io/instance: landfall
+    app.kubernetes.io/name: landfall
+    app.kubernetes.io/version: 0.1.0
   name: imageupdatepolicies.landfall.dev
 spec:
   group: landfall.dev
@@ -204,6 +514,9 @@ spec:
       type: string
     - jsonPath: .status.reason
       name: Reason
+      type: string
+    - jsonPath: .status.version
+      name: Version
       type: string
     - jsonPath: .metadata.creationTimestamp
       name: Age
@@ -1705,6 +2018,31 @@ spec:
                           description: Whether a render has shown that it changes
                             the image, and harms nothing.
                           type: boolean
+                        provenance:
+                          description: What the two versions were built from, if the
+                            image says.
+                          nullable: true
+                          properties:
+                            fromRevision:
+                              description: That of the version before, if it has the
+                                same source.
+                              nullable: true
+                              type: string
+                            labels:
+                              additionalProperties:
+                                type: string
+                              description: The image's labels, if the commit message's
+                                template uses them.
+                              type: object
+                            revision:
+                              description: The commit in org.opencontainers.image.revision.
+                              nullable: true
+                              type: string
+                            source:
+                              description: The page of the repository in org.opencontainers.image.source.
+                              nullable: true
+                              type: string
+                          type: object
                         pullRequest:
                           description: The page of the pull request that has carried
                             it.
@@ -1942,6 +2280,31 @@ spec:
                           description: Whether a render has shown that it changes
                             the image, and harms nothing.
                           type: boolean
+                        provenance:
+                          description: What the two versions were built from, if the
+                            image says.
+                          nullable: true
+                          properties:
+                            fromRevision:
+                              description: That of the version before, if it has the
+                                same source.
+                              nullable: true
+                              type: string
+                            labels:
+                              additionalProperties:
+                                type: string
+                              description: The image's labels, if the commit message's
+                                template uses them.
+                              type: object
+                            revision:
+                              description: The commit in org.opencontainers.image.revision.
+                              nullable: true
+                              type: string
+                            source:
+                              description: The page of the repository in org.opencontainers.image.source.
+                              nullable: true
+                              type: string
+                          type: object
                         pullRequest:
                           description: The page of the pull request that has carried
                             it.
@@ -2180,6 +2543,31 @@ spec:
                           description: Whether a render has shown that it changes
                             the image, and harms nothing.
                           type: boolean
+                        provenance:
+                          description: What the two versions were built from, if the
+                            image says.
+                          nullable: true
+                          properties:
+                            fromRevision:
+                              description: That of the version before, if it has the
+                                same source.
+                              nullable: true
+                              type: string
+                            labels:
+                              additionalProperties:
+                                type: string
+                              description: The image's labels, if the commit message's
+                                template uses them.
+                              type: object
+                            revision:
+                              description: The commit in org.opencontainers.image.revision.
+                              nullable: true
+                              type: string
+                            source:
+                              description: The page of the repository in org.opencontainers.image.source.
+                              nullable: true
+                              type: string
+                          type: object
                         pullRequest:
                           description: The page of the pull request that has carried
                             it.
@@ -3202,6 +3590,31 @@ spec:
                           description: Whether a render has shown that it changes
                             the image, and harms nothing.
                           type: boolean
+                        provenance:
+                          description: What the two versions were built from, if the
+                            image says.
+                          nullable: true
+                          properties:
+                            fromRevision:
+                              description: That of the version before, if it has the
+                                same source.
+                              nullable: true
+                              type: string
+                            labels:
+                              additionalProperties:
+                                type: string
+                              description: The image's labels, if the commit message's
+                                template uses them.
+                              type: object
+                            revision:
+                              description: The commit in org.opencontainers.image.revision.
+                              nullable: true
+                              type: string
+                            source:
+                              description: The page of the repository in org.opencontainers.image.source.
+                              nullable: true
+                              type: string
+                          type: object
                         pullRequest:
                           description: The page of the pull request that has carried
                             it.
@@ -3439,6 +3852,31 @@ spec:
                           description: Whether a render has shown that it changes
                             the image, and harms nothing.
                           type: boolean
+                        provenance:
+                          description: What the two versions were built from, if the
+                            image says.
+                          nullable: true
+                          properties:
+                            fromRevision:
+                              description: That of the version before, if it has the
+                                same source.
+                              nullable: true
+                              type: string
+                            labels:
+                              additionalProperties:
+                                type: string
+                              description: The image's labels, if the commit message's
+                                template uses them.
+                              type: object
+                            revision:
+                              description: The commit in org.opencontainers.image.revision.
+                              nullable: true
+                              type: string
+                            source:
+                              description: The page of the repository in org.opencontainers.image.source.
+                              nullable: true
+                              type: string
+                          type: object
                         pullRequest:
                           description: The page of the pull request that has carried
                             it.
@@ -3677,6 +4115,31 @@ spec:
                           description: Whether a render has shown that it changes
                             the image, and harms nothing.
                           type: boolean
+                        provenance:
+                          description: What the two versions were built from, if the
+                            image says.
+                          nullable: true
+                          properties:
+                            fromRevision:
+                              description: That of the version before, if it has the
+                                same source.
+                              nullable: true
+                              type: string
+                            labels:
+                              additionalProperties:
+                                type: string
+                              description: The image's labels, if the commit message's
+                                template uses them.
+                              type: object
+                            revision:
+                              description: The commit in org.opencontainers.image.revision.
+                              nullable: true
+                              type: string
+                            source:
+                              description: The page of the repository in org.opencontainers.image.source.
+                              nullable: true
+                              type: string
+                          type: object
                         pullRequest:
                           description: The page of the pull request that has carried
                             it.
@@ -4105,6 +4568,135 @@ spec:
                   was acted on.
                 nullable: true
                 type: string
+              outbox:
+                description: The messages that notifiers have yet to deliver.
+                nullable: true
+                properties:
+                  notices:
+                    description: Those that a notifier has yet to deliver, oldest
+                      first.
+                    items:
+                      properties:
+                        approvedBy:
+                          description: Who has approved the write.
+                          nullable: true
+                          type: string
+                        command:
+                          description: The command that approves the versions.
+                          nullable: true
+                          type: string
+                        commit:
+                          description: 'For a write to git: its commit.'
+                          nullable: true
+                          type: string
+                        event:
+                          description: What it tells of.
+                          type: string
+                        id:
+                          description: The same in each attempt to deliver it.
+                          type: string
+                        images:
+                          description: The images and charts that it is about.
+                          items:
+                            properties:
+                              alias:
+                                description: Its alias in the spec.
+                                type: string
+                              from:
+                                description: The version before, if one is known.
+                                nullable: true
+                                type: string
+                              provenance:
+                                description: What the two versions were built from.
+                                nullable: true
+                                properties:
+                                  fromRevision:
+                                    description: That of the version before, if it
+                                      has the same source.
+                                    nullable: true
+                                    type: string
+                                  labels:
+                                    additionalProperties:
+                                      type: string
+                                    description: The image's labels, if the commit
+                                      message's template uses them.
+                                    type: object
+                                  revision:
+                                    description: The commit in org.opencontainers.image.revision.
+                                    nullable: true
+                                    type: string
+                                  source:
+                                    description: The page of the repository in org.opencontainers.image.source.
+                                    nullable: true
+                                    type: string
+                                type: object
+                              repository:
+                                description: Its repository, if that is known.
+                                type: string
+                              rollback:
+                                description: Whether it goes back from a version that
+                                  has failed.
+                                type: boolean
+                              to:
+                                description: The version that is written or wanted,
+                                  if one is known.
+                                nullable: true
+                                type: string
+                            required:
+                            - alias
+                            type: object
+                          type: array
+                        message:
+                          description: That cause, in full.
+                          type: string
+                        notifiers:
+                          description: The notifiers that have yet to deliver it.
+                          items:
+                            type: string
+                          type: array
+                        pullRequest:
+                          description: The page of the write's pull request.
+                          nullable: true
+                          type: string
+                        reason:
+                          description: The cause of trouble or of a rollback, in one
+                            word.
+                          nullable: true
+                          type: string
+                        time:
+                          description: When that was seen.
+                          format: date-time
+                          type: string
+                      required:
+                      - event
+                      - id
+                      - images
+                      - notifiers
+                      - time
+                      type: object
+                    type: array
+                  told:
+                    description: What has been told of an update that has not ended,
+                      so that it is not told again.
+                    items:
+                      properties:
+                        alias:
+                          description: The image's alias.
+                          type: string
+                        event:
+                          description: What was told of it. Landed stands for RolledBack
+                            too.
+                          type: string
+                        key:
+                          description: Identifies the write or the version.
+                          type: string
+                      required:
+                      - alias
+                      - event
+                      - key
+                      type: object
+                    type: array
+                type: object
               pullRequest:
                 description: The pull request that an update waits for, or that was
                   closed.
@@ -4192,6 +4784,10 @@ spec:
                 items:
                   type: string
                 type: array
+              version:
+                description: What runs of that image, such as 1.4.1, or 1.4.1->1.4.2
+                  until a write has landed. For display only.
+                type: string
               warnings:
                 description: What stops nothing, but may surprise.
                 items:
@@ -5907,8 +6503,11 @@ rules:
     resources: [imageupdatepolicysets]
     verbs: [list, watch]
   - apiGroups: [landfall.dev]
-    resources: [imageupdatepolicies/status, imageupdatepolicysets/status]
+    resources: [imageupdatepolicies/status, imageupdatepolicysets/status, imageupdatenotifiers/status]
     verbs: [update]
+  - apiGroups: [landfall.dev]
+    resources: [imageupdatenotifiers]
+    verbs: [get, list, watch]
   # It removes the approvals that are spent, and can make none.
   - apiGroups: [landfall.dev]
     resources: [imageupdateapprovals]

@@ -26,6 +26,9 @@ spec:
     - jsonPath: .status.reason
       name: Reason
       type: string
+    - jsonPath: .status.version
+      name: Version
+      type: string
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
@@ -1238,6 +1241,28 @@ spec:
                         proved:
                           description: Whether a render has shown that it changes the image, and harms nothing.
                           type: boolean
+                        provenance:
+                          description: What the two versions were built from, if the image says.
+                          nullable: true
+                          properties:
+                            fromRevision:
+                              description: That of the version before, if it has the same source.
+                              nullable: true
+                              type: string
+                            labels:
+                              additionalProperties:
+                                type: string
+                              description: The image's labels, if the commit message's template uses them.
+                              type: object
+                            revision:
+                              description: The commit in org.opencontainers.image.revision.
+                              nullable: true
+                              type: string
+                            source:
+                              description: The page of the repository in org.opencontainers.image.source.
+                              nullable: true
+                              type: string
+                          type: object
                         pullRequest:
                           description: The page of the pull request that has carried it.
                           nullable: true
@@ -1440,6 +1465,28 @@ spec:
                         proved:
                           description: Whether a render has shown that it changes the image, and harms nothing.
                           type: boolean
+                        provenance:
+                          description: What the two versions were built from, if the image says.
+                          nullable: true
+                          properties:
+                            fromRevision:
+                              description: That of the version before, if it has the same source.
+                              nullable: true
+                              type: string
+                            labels:
+                              additionalProperties:
+                                type: string
+                              description: The image's labels, if the commit message's template uses them.
+                              type: object
+                            revision:
+                              description: The commit in org.opencontainers.image.revision.
+                              nullable: true
+                              type: string
+                            source:
+                              description: The page of the repository in org.opencontainers.image.source.
+                              nullable: true
+                              type: string
+                          type: object
                         pullRequest:
                           description: The page of the pull request that has carried it.
                           nullable: true
@@ -1642,6 +1689,28 @@ spec:
                         proved:
                           description: Whether a render has shown that it changes the image, and harms nothing.
                           type: boolean
+                        provenance:
+                          description: What the two versions were built from, if the image says.
+                          nullable: true
+                          properties:
+                            fromRevision:
+                              description: That of the version before, if it has the same source.
+                              nullable: true
+                              type: string
+                            labels:
+                              additionalProperties:
+                                type: string
+                              description: The image's labels, if the commit message's template uses them.
+                              type: object
+                            revision:
+                              description: The commit in org.opencontainers.image.revision.
+                              nullable: true
+                              type: string
+                            source:
+                              description: The page of the repository in org.opencontainers.image.source.
+                              nullable: true
+                              type: string
+                          type: object
                         pullRequest:
                           description: The page of the pull request that has carried it.
                           nullable: true
@@ -2513,6 +2582,28 @@ spec:
                         proved:
                           description: Whether a render has shown that it changes the image, and harms nothing.
                           type: boolean
+                        provenance:
+                          description: What the two versions were built from, if the image says.
+                          nullable: true
+                          properties:
+                            fromRevision:
+                              description: That of the version before, if it has the same source.
+                              nullable: true
+                              type: string
+                            labels:
+                              additionalProperties:
+                                type: string
+                              description: The image's labels, if the commit message's template uses them.
+                              type: object
+                            revision:
+                              description: The commit in org.opencontainers.image.revision.
+                              nullable: true
+                              type: string
+                            source:
+                              description: The page of the repository in org.opencontainers.image.source.
+                              nullable: true
+                              type: string
+                          type: object
                         pullRequest:
                           description: The page of the pull request that has carried it.
                           nullable: true
@@ -2715,6 +2806,28 @@ spec:
                         proved:
                           description: Whether a render has shown that it changes the image, and harms nothing.
                           type: boolean
+                        provenance:
+                          description: What the two versions were built from, if the image says.
+                          nullable: true
+                          properties:
+                            fromRevision:
+                              description: That of the version before, if it has the same source.
+                              nullable: true
+                              type: string
+                            labels:
+                              additionalProperties:
+                                type: string
+                              description: The image's labels, if the commit message's template uses them.
+                              type: object
+                            revision:
+                              description: The commit in org.opencontainers.image.revision.
+                              nullable: true
+                              type: string
+                            source:
+                              description: The page of the repository in org.opencontainers.image.source.
+                              nullable: true
+                              type: string
+                          type: object
                         pullRequest:
                           description: The page of the pull request that has carried it.
                           nullable: true
@@ -2917,6 +3030,28 @@ spec:
                         proved:
                           description: Whether a render has shown that it changes the image, and harms nothing.
                           type: boolean
+                        provenance:
+                          description: What the two versions were built from, if the image says.
+                          nullable: true
+                          properties:
+                            fromRevision:
+                              description: That of the version before, if it has the same source.
+                              nullable: true
+                              type: string
+                            labels:
+                              additionalProperties:
+                                type: string
+                              description: The image's labels, if the commit message's template uses them.
+                              type: object
+                            revision:
+                              description: The commit in org.opencontainers.image.revision.
+                              nullable: true
+                              type: string
+                            source:
+                              description: The page of the repository in org.opencontainers.image.source.
+                              nullable: true
+                              type: string
+                          type: object
                         pullRequest:
                           description: The page of the pull request that has carried it.
                           nullable: true
@@ -3291,6 +3426,127 @@ spec:
                 description: The last value of the annotation landfall.dev/retry that was acted on.
                 nullable: true
                 type: string
+              outbox:
+                description: The messages that notifiers have yet to deliver.
+                nullable: true
+                properties:
+                  notices:
+                    description: Those that a notifier has yet to deliver, oldest first.
+                    items:
+                      properties:
+                        approvedBy:
+                          description: Who has approved the write.
+                          nullable: true
+                          type: string
+                        command:
+                          description: The command that approves the versions.
+                          nullable: true
+                          type: string
+                        commit:
+                          description: "For a write to git: its commit."
+                          nullable: true
+                          type: string
+                        event:
+                          description: What it tells of.
+                          type: string
+                        id:
+                          description: The same in each attempt to deliver it.
+                          type: string
+                        images:
+                          description: The images and charts that it is about.
+                          items:
+                            properties:
+                              alias:
+                                description: Its alias in the spec.
+                                type: string
+                              from:
+                                description: The version before, if one is known.
+                                nullable: true
+                                type: string
+                              provenance:
+                                description: What the two versions were built from.
+                                nullable: true
+                                properties:
+                                  fromRevision:
+                                    description: That of the version before, if it has the same source.
+                                    nullable: true
+                                    type: string
+                                  labels:
+                                    additionalProperties:
+                                      type: string
+                                    description: The image's labels, if the commit message's template uses them.
+                                    type: object
+                                  revision:
+                                    description: The commit in org.opencontainers.image.revision.
+                                    nullable: true
+                                    type: string
+                                  source:
+                                    description: The page of the repository in org.opencontainers.image.source.
+                                    nullable: true
+                                    type: string
+                                type: object
+                              repository:
+                                description: Its repository, if that is known.
+                                type: string
+                              rollback:
+                                description: Whether it goes back from a version that has failed.
+                                type: boolean
+                              to:
+                                description: The version that is written or wanted, if one is known.
+                                nullable: true
+                                type: string
+                            required:
+                            - alias
+                            type: object
+                          type: array
+                        message:
+                          description: That cause, in full.
+                          type: string
+                        notifiers:
+                          description: The notifiers that have yet to deliver it.
+                          items:
+                            type: string
+                          type: array
+                        pullRequest:
+                          description: The page of the write's pull request.
+                          nullable: true
+                          type: string
+                        reason:
+                          description: The cause of trouble or of a rollback, in one word.
+                          nullable: true
+                          type: string
+                        time:
+                          description: When that was seen.
+                          format: date-time
+                          type: string
+                      required:
+                      - event
+                      - id
+                      - images
+                      - notifiers
+                      - time
+                      type: object
+                    type: array
+                  told:
+                    description: What has been told of an update that has not ended, so that it is not told again.
+                    items:
+                      properties:
+                        alias:
+                          description: The image's alias.
+                          type: string
+                        event:
+                          description: What was told of it. Landed stands for RolledBack too.
+                          type: string
+                        key:
+                          description: Identifies the write or the version.
+                          type: string
+                      required:
+                      - alias
+                      - event
+                      - key
+                      type: object
+                    type: array
+                type: object
               pullRequest:
                 description: The pull request that an update waits for, or that was closed.
                 nullable: true
@@ -3372,6 +3628,9 @@ spec:
                 items:
                   type: string
                 type: array
+              version:
+                description: What runs of that image, such as 1.4.1, or 1.4.1->1.4.2 until a write has landed. For display only.
+                type: string
               warnings:
                 description: What stops nothing, but may surprise.
                 items:

@@ -12,6 +12,7 @@ pub mod argocd;
 pub mod image;
 mod json;
 pub mod migrate;
+mod notices;
 pub mod plan;
 pub mod schedule;
 pub mod sets;
@@ -25,6 +26,7 @@ mod telemetry;
 
 // The outside world.
 mod git;
+mod notify;
 pub mod registry;
 mod render;
 pub mod webhook;

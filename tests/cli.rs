@@ -17,6 +17,7 @@ fn the_generated_files_are_current() {
         ("imageupdatepolicies", "imageupdatepolicy"),
         ("imageupdatepolicysets", "imageupdatepolicyset"),
         ("imageupdateapprovals", "imageupdateapproval"),
+        ("imageupdatenotifiers", "imageupdatenotifier"),
     ] {
         let (crd, schema) =
             (landfall(&["crd", plural]).stdout, landfall(&["crd", plural, "--json-schema"]).stdout);

@@ -54,7 +54,8 @@ jobs:
       - run: |
           cargo build --release --locked --package landfall
           target/release/landfall --version
-          tar -czf "$ARCHIVE" LICENSE -C target/release landfall
+          ln -f target/release/landfall target/release/kubectl-landfall
+          tar -czf "$ARCHIVE" LICENSE -C target/release landfall kubectl-landfall
       - uses: actions/upload-artifact@v4
         with:
           name: ${{ matrix.platform }}

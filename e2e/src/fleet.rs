@@ -2,6 +2,7 @@
 
 use anyhow::{Result, ensure};
 use futures::{StreamExt, TryStreamExt, stream};
+use kube::api::Patch;
 use serde_json::{Value, json};
 
 use crate::{Lab, NAMESPACE, eventually};
@@ -91,6 +92,22 @@ pub async fn create(lab: &Lab, members: &[Member]) -> Result<()> {
         .buffer_unordered(8)
         .try_collect()
         .await
+}
+
+/// Stands in for Argo CD: gives each Application the status of one that has synced its spec, and runs `tag`.
+pub async fn land(lab: &Lab, members: &[Member], tag: &str) -> Result<()> {
+    let land = async |member: &Member| {
+        let api = lab.cluster.api("argoproj.io/v1alpha1", "Application", &member.namespace);
+        let source = api.get(&member.name).await?.data["spec"]["source"].take();
+        let images: Vec<String> = member.images.iter().map(|image| format!("{image}:{tag}")).collect();
+        let now = format!("{:.0}", jiff::Timestamp::now());
+        let status = json!({
+            "reconciledAt": now, "summary": { "images": images }, "sync": { "comparedTo": { "source": source } },
+        });
+        api.patch(&member.name, &Default::default(), &Patch::Merge(json!({ "status": status }))).await?;
+        Ok(())
+    };
+    stream::iter(members).map(land).buffer_unordered(8).try_collect().await
 }
 
 /// Waits until each policy has the reason. Returns their statuses, in order.

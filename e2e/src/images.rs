@@ -22,11 +22,18 @@ pub struct Image {
     pub created: String,
     /// What its layer holds, so that it has one digest wherever it is pushed. By default, each push is another build.
     pub content: Option<String>,
+    /// Of its config.
+    pub labels: Value,
 }
 
 impl Default for Image {
     fn default() -> Self {
-        Self { platforms: vec!["linux/amd64"], created: jiff::Timestamp::now().to_string(), content: None }
+        Self {
+            platforms: vec!["linux/amd64"],
+            created: jiff::Timestamp::now().to_string(),
+            content: None,
+            labels: Value::Null,
+        }
     }
 }
 
@@ -106,7 +113,7 @@ async fn push_parts(
     to: &Reference,
     os: &str,
     architecture: &str,
-    Image { created, content, .. }: &Image,
+    Image { created, content, labels, .. }: &Image,
 ) -> Result<Value> {
     let content = content.clone().unwrap_or_else(|| format!("{to} {}\n", jiff::Timestamp::now()));
     let mut header = tar::Header::new_gnu();
@@ -117,8 +124,7 @@ async fn push_parts(
     let layer = ImageLayer::oci_v1(archive.into_inner()?, None);
 
     let rootfs = json!({ "type": "layers", "diff_ids": [layer.sha256_digest()] });
-    let config =
-        json!({ "os": os, "architecture": architecture, "created": created, "config": {}, "rootfs": rootfs });
+    let config = json!({ "os": os, "architecture": architecture, "created": created, "config": { "Labels": labels }, "rootfs": rootfs });
     let config = Config::oci_v1(config.to_string().into_bytes(), None::<BTreeMap<String, String>>);
     client.push_blob(to, layer.data.clone(), &layer.sha256_digest()).await?;
     client.push_blob(to, config.data.clone(), &config.sha256_digest()).await?;

@@ -53,7 +53,7 @@ pub use scenario::{Scenario, has};
 pub use stand_in::argocd::Version as ArgoCdVersion;
 pub use stand_in::argocd::render::Renderer;
 pub use stand_in::pods::Failing;
-pub use stand_in::{collector, forges, git_proxy, oversized};
+pub use stand_in::{collector, forges, git_proxy, oversized, receivers};
 pub use usage::Usage;
 pub use wait::eventually;
 pub use yaml::documents;

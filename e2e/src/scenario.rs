@@ -377,7 +377,7 @@ impl Scenario {
         Ok(())
     }
 
-    /// Deletes the policies, Applications and custom workloads, which would otherwise keep the lab busy. Those of
+    /// Deletes the policies, notifiers, Applications and custom workloads, which would otherwise keep the lab busy. Those of
     /// `others`, whose names may start with this one, stay.
     pub async fn end(&self, others: &[String]) -> Result<()> {
         let is_of = |name: &str, owner: &str| {
@@ -389,7 +389,8 @@ impl Scenario {
         };
         let cluster = &self.lab.cluster;
         let sets = cluster.api("argoproj.io/v1alpha1", "ApplicationSet", NAMESPACE);
-        for api in [self.policies(), sets, cluster.applications()] {
+        let notifiers = cluster.api("landfall.dev/v1alpha1", "ImageUpdateNotifier", NAMESPACE);
+        for api in [self.policies(), notifiers, sets, cluster.applications()] {
             let listed = api.list_metadata(&Default::default()).await?;
             for name in listed.iter().map(ResourceExt::name_any).filter(|name| is_ours(name)) {
                 // The garbage collector may have been quicker.

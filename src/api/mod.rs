@@ -1,5 +1,5 @@
-//! The resources `ImageUpdatePolicy`, `ImageUpdatePolicySet` and `ImageUpdateApproval`: their specs, statuses and
-//! reasons. No I/O.
+//! The resources `ImageUpdatePolicy`, `ImageUpdatePolicySet`, `ImageUpdateApproval` and `ImageUpdateNotifier`: their
+//! specs, statuses and reasons. No I/O.
 
 mod approval;
 mod chart;
@@ -10,7 +10,10 @@ mod guards;
 mod later;
 mod manifest;
 mod memory;
+mod notifier;
+mod outbox;
 mod promotion;
+mod provenance;
 mod reading;
 mod reason;
 mod rejected;
@@ -33,8 +36,15 @@ pub(crate) use manifest::{manifest, unique_name};
 pub use memory::{
     Claim, DueWrite, FailedSync, Followed, Landing, Overruled, ProofRecord, ProposalEnd, Refusal, WriteRoute,
 };
+pub(crate) use notifier::TEST_ANNOTATION;
+pub use notifier::{
+    ImageUpdateNotifier, ImageUpdateNotifierSpec, NoticeEvent, NotifierRecord, NotifierStatus, NotifierTest,
+    NotifierType,
+};
+pub use outbox::{Notice, NoticeImage, Outbox, Told};
 pub(crate) use promotion::PROMOTE_TO_ANNOTATION;
 pub use promotion::{HealthyRun, ImageVersion, Promotion, Release, Upstream};
+pub use provenance::Provenance;
 pub(crate) use reason::GivesUp;
 pub use reason::{Finding, Reason, State, WarningReason};
 pub use rejected::{Rejected, StoppedWrite};

@@ -34,6 +34,7 @@ pub const RETRY_ANNOTATION: &str = "landfall.dev/retry";
     printcolumn(name = "Applied", type_ = "string", json_path = ".status.applied"),
     printcolumn(name = "State", type_ = "string", json_path = ".status.state"),
     printcolumn(name = "Reason", type_ = "string", json_path = ".status.reason"),
+    printcolumn(name = "Version", type_ = "string", json_path = ".status.version"),
     printcolumn(name = "Age", type_ = "date", json_path = ".metadata.creationTimestamp"),
     printcolumn(name = "Message", type_ = "string", json_path = ".status.message", priority = "1")
 )]
@@ -136,6 +137,23 @@ impl ImageUpdatePolicy {
 
     pub(crate) fn needs_approval(&self) -> bool {
         self.spec.approval == Some(ApprovalMode::Manual)
+    }
+
+    /// The command that approves these versions, each with its alias. For a folded policy.
+    pub(crate) fn approve_command<'a>(
+        &self,
+        versions: impl IntoIterator<Item = (&'a str, &'a str)>,
+    ) -> String {
+        let (name, namespace) = (self.metadata.name.as_deref(), self.metadata.namespace.as_deref());
+        let flag = |(alias, version): (&str, &str)| {
+            format!(" --{} {alias}={version}", if self.is_chart(alias) { "chart" } else { "image" })
+        };
+        let flags: String = versions.into_iter().map(flag).collect();
+        format!(
+            "landfall approve {} --namespace {}{flags}",
+            name.unwrap_or_default(),
+            namespace.unwrap_or_default()
+        )
     }
 
     pub(crate) fn upstreams(&self) -> &[Upstream] {

@@ -9,8 +9,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    ChartProof, Claim, FailedSync, Followed, Landing, Overruled, ProofRecord, ProposalEnd, Reason, Rejected,
-    Release, State, Step, Target, Use, WarningReason,
+    ChartProof, Claim, FailedSync, Followed, Landing, Outbox, Overruled, ProofRecord, ProposalEnd,
+    Provenance, Reason, Rejected, Release, State, Step, Target, Use, WarningReason,
 };
 
 /// Where each image stands.
@@ -42,6 +42,10 @@ pub struct PolicyStatus {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(with = "Option<String>")]
     pub reason: Option<Reason>,
+
+    /// What runs of that image, such as 1.4.1, or 1.4.1->1.4.2 until a write has landed. For display only.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub version: String,
 
     /// The alias and message of the image that most needs attention.
     #[serde(default, skip_serializing_if = "String::is_empty")]
@@ -82,6 +86,10 @@ pub struct PolicyStatus {
     /// The UIDs of the policies that this one follows, directly or not. They show a cycle, across clusters too.
     #[serde(default, rename = "upstreamUIDs", skip_serializing_if = "Vec::is_empty")]
     pub upstream_uids: Vec<String>,
+
+    /// The messages that notifiers have yet to deliver.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub outbox: Option<Outbox>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -225,6 +233,25 @@ impl ImageStatus {
     /// The step that its reason comes from.
     pub(crate) fn step(&self) -> Step {
         self.step.unwrap_or(self.reason.properties(self.state).step)
+    }
+
+    /// The desired version once that has landed, and until then the one that it replaces.
+    pub(crate) fn running(&self) -> Option<&str> {
+        let is_other = |version: &&String| Some(*version) != self.desired.as_ref();
+        let landed = self.desired.as_ref().filter(|_| self.landed_at.is_some());
+        let earlier = self.last_good.iter().chain(&self.live).find(is_other);
+        // What ran before the policy wrote anything needs no landing to be named.
+        let unwritten = self.live.first().filter(|_| self.last_write.is_none());
+        landed.or(earlier).or(unwritten).map(String::as_str)
+    }
+
+    /// The version that its reason is about: the desired one once that is written, and until then the next.
+    pub(crate) fn concerned(&self) -> Option<&str> {
+        let next = [&self.pending_write, &self.proposed_write].into_iter().flatten().map(|write| &write.to);
+        let next = next.chain(&self.awaiting_approval).chain(&self.latest).next();
+        let is_about_next =
+            (Step::Choice..=Step::PullRequest).contains(&self.step()) && self.reason != Reason::RolledBack;
+        next.filter(|_| is_about_next).or(self.desired.as_ref()).map(String::as_str)
     }
 
     /// Whether its last write is another than the one `before`.
@@ -411,6 +438,10 @@ pub struct Write {
     /// Who has approved it. The name is followed by (unverified) unless the admission policy has checked it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub approved_by: Option<String>,
+
+    /// What the two versions were built from, if the image says.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub provenance: Option<Provenance>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

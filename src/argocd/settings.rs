@@ -19,6 +19,8 @@ pub const REPO_SERVER: &str = "app.kubernetes.io/component=repo-server";
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct ArgoCdSettings {
     global_projects: Vec<GlobalProject>,
+    /// Of its web interface.
+    pub(crate) url: Option<String>,
     /// The ApplicationSet controller's policy, as its flag and as its variable give it.
     set_policy_flag: Option<String>,
     set_policy_variable: Option<String>,
@@ -38,6 +40,7 @@ impl ArgoCdSettings {
     pub fn of_config_map(data: &Value) -> Self {
         Self {
             global_projects: serde_saphyr::from_str(text(data, "/globalProjects")).unwrap_or_default(),
+            url: given(text(data, "/url")),
             set_policy_flag: None,
             set_policy_variable: given(text(data, "/applicationsetcontroller.policy")),
             allows_override: boolean(text(data, "/applicationsetcontroller.enable.policy.override")),
@@ -63,6 +66,7 @@ impl ArgoCdSettings {
         let switch = assigned(switch).or(words.contains(&switch).then_some("true"));
         Self {
             global_projects: Vec::new(),
+            url: None,
             set_policy_flag: assigned("--policy").or(following).and_then(given),
             set_policy_variable: given(variable("POLICY")),
             allows_override: boolean(switch.unwrap_or(variable("ENABLE_POLICY_OVERRIDE"))),
@@ -73,6 +77,7 @@ impl ArgoCdSettings {
     pub fn overlaid(self, stronger: &Self) -> Self {
         Self {
             global_projects: [self.global_projects, stronger.global_projects.clone()].concat(),
+            url: stronger.url.clone().or(self.url),
             set_policy_flag: stronger.set_policy_flag.clone().or(self.set_policy_flag),
             set_policy_variable: stronger.set_policy_variable.clone().or(self.set_policy_variable),
             allows_override: stronger.allows_override.or(self.allows_override),

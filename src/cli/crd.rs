@@ -1,11 +1,12 @@
 //! `landfall crd`
 
 use anyhow::Context;
+use clap::ValueEnum;
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 use kube::CustomResourceExt;
 use serde_json::{Value, json};
 
-use crate::api::{ImageUpdateApproval, ImageUpdatePolicy, ImageUpdatePolicySet};
+use crate::api::{ImageUpdateApproval, ImageUpdateNotifier, ImageUpdatePolicy, ImageUpdatePolicySet};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -17,7 +18,7 @@ pub struct Arguments {
     json_schema: bool,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
+#[derive(Clone, Copy, ValueEnum)]
 enum Resource {
     #[value(name = "imageupdatepolicies", alias = "iup")]
     Policies,
@@ -25,6 +26,8 @@ enum Resource {
     Sets,
     #[value(name = "imageupdateapprovals", alias = "iua")]
     Approvals,
+    #[value(name = "imageupdatenotifiers", alias = "iun")]
+    Notifiers,
 }
 
 impl Resource {
@@ -33,6 +36,7 @@ impl Resource {
             Self::Policies => ImageUpdatePolicy::crd(),
             Self::Sets => ImageUpdatePolicySet::crd(),
             Self::Approvals => ImageUpdateApproval::crd(),
+            Self::Notifiers => ImageUpdateNotifier::crd(),
         }
     }
 }
@@ -46,7 +50,9 @@ pub fn execute(arguments: Arguments) -> anyhow::Result<()> {
     super::print(&match arguments.resource {
         Some(resource) if arguments.json_schema => format!("{:#}\n", json_schema(&resource.crd())?),
         Some(resource) => yaml(resource)?,
-        None => [yaml(Resource::Policies)?, yaml(Resource::Sets)?, yaml(Resource::Approvals)?].join("---\n"),
+        None => {
+            Resource::value_variants().iter().copied().map(yaml).collect::<Result<Vec<_>, _>>()?.join("---\n")
+        }
     })
 }
 

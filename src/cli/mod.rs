@@ -1,6 +1,7 @@
 //! The command line: one file for each command.
 
 mod approve;
+mod changes;
 mod cluster;
 mod completions;
 mod crd;
@@ -8,15 +9,19 @@ mod diff;
 mod docker;
 mod exit;
 mod explain;
+mod history;
 mod init;
 mod listen;
 mod migrate;
 mod named_version;
+mod notify;
 mod output;
 mod render;
 mod renderer;
 mod run;
+mod status;
 mod subject;
+mod table;
 mod tags;
 mod wait;
 
@@ -36,6 +41,10 @@ pub enum Command {
     Run(Box<run::Arguments>),
     /// Print a policy for an Application, with its images, their targets and a cautious selection for each.
     Init(init::Arguments),
+    /// Show each image and chart: what runs, what is newest, and what it waits for. Trouble comes first.
+    Status(status::Arguments),
+    /// Show what a policy has written, when, and who approved it.
+    History(history::Arguments),
     /// Follow each image of a policy from the registry to the Pods, and show where it stops.
     Explain(explain::Arguments),
     /// Wait until a version has landed, and fail as soon as it is clear that it will not.
@@ -46,6 +55,8 @@ pub enum Command {
     Approve(approve::Arguments),
     /// Bar the versions that wait for approval, or others, by their digests.
     Reject(approve::Arguments),
+    /// Have a notifier send a sample.
+    Notify(notify::Arguments),
     /// Print the policies and chart values that take the place of argocd-image-updater's configuration.
     Migrate(migrate::Arguments),
     /// Rank a repository's tags as a policy would, with your Docker login, and say why each loser lost.
@@ -66,6 +77,9 @@ impl Command {
             Self::Explain(arguments) => return explain::execute(arguments),
             Self::Wait(arguments) => return wait::execute(arguments),
             Self::Run(arguments) => run::execute(*arguments),
+            Self::Status(arguments) => status::execute(arguments),
+            Self::History(arguments) => history::execute(arguments),
+            Self::Notify(arguments) => notify::execute(arguments),
             Self::Diff(arguments) => diff::execute(arguments),
             Self::Init(arguments) => init::execute(arguments),
             Self::Approve(arguments) => approve::execute(arguments, ApprovalDecision::Approve),

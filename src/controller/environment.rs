@@ -10,7 +10,9 @@ use super::patch::PatchReply;
 use super::upstreams::RemoteAnswer;
 use crate::api::{ImageUpdatePolicy, PolicyRef};
 use crate::argocd::{Application, ApplicationPatch};
+use crate::notify::Outgoing;
 use crate::plan::Event;
+use crate::plan::builds::{BuildAnswers, BuildQuery};
 use crate::plan::clearance::{Approval, RemotePolicy, UpstreamRequest};
 use crate::plan::git::{GitAnswers, GitRequests};
 use crate::plan::proof::{RenderAnswer, RenderQuery, RenderRequests};
@@ -30,11 +32,17 @@ pub(super) trait Environment {
     fn git_answers(&self, policy: &PolicyRef) -> GitAnswers;
     fn render_answers(&self, policy: &PolicyRef) -> Vec<(RenderQuery, RenderAnswer)>;
     fn remote_upstreams(&self, policy: &PolicyRef) -> Vec<(RemotePolicy, RemoteAnswer)>;
+    /// `None` if nothing reads builds.
+    fn build_answers(&self, policy: &PolicyRef) -> Option<BuildAnswers>;
+    /// The notices of its outbox that have been delivered, each as a notifier's name and an id.
+    fn deliveries(&self, policy: &PolicyRef) -> Vec<(String, String)>;
 
     fn request_scans(&self, policy: &PolicyRef, requests: Vec<ScanRequest>);
     fn request_git(&self, policy: &PolicyRef, requests: GitRequests, causes: &[Trace]);
     fn request_renders(&self, policy: &PolicyRef, requests: RenderRequests, causes: &[Trace]);
     fn request_upstreams(&self, policy: &PolicyRef, requests: Vec<UpstreamRequest>);
+    fn request_builds(&self, policy: &PolicyRef, queries: Vec<BuildQuery>);
+    fn request_deliveries(&self, policy: &PolicyRef, outgoing: Outgoing);
 
     /// Returns the policy as stored. It fails with 409 unless the policy's `resourceVersion` is current.
     async fn replace_status(&self, policy: &ImageUpdatePolicy) -> kube::Result<ImageUpdatePolicy>;

@@ -51,6 +51,9 @@ impl EventPublisher {
             let namespace = policy.namespace();
             let trace_id = cause.map(Trace::id);
             tracing::info!(namespace, policy = policy.name_any(), %state, %reason, trace_id, "{message}");
+            if event.is_only_logged {
+                continue;
+            }
             let what = (policy.object_ref(&()), event, Timestamp::now());
             self.queue.send(QueueItem::Publish(what.into(), Queue::Event.enter())).await.ok();
         }
@@ -80,11 +83,18 @@ async fn create(
     instance: &str,
     (policy, event, time): (ObjectReference, plan::Event, Timestamp),
 ) {
-    let plan::Event { is_warning, finding: Finding { state, reason, message } } = event;
+    let plan::Event { is_warning, finding: Finding { state, reason, message }, images, .. } = event;
+    let (aliases, versions): (Vec<String>, Vec<String>) = images.into_iter().unzip();
+    let annotations = [("landfall.dev/alias", aliases), ("landfall.dev/version", versions)];
+    let annotations = Some(annotations.map(|(name, each)| (name.into(), each.join(","))).into());
     let namespace = policy.namespace.clone().unwrap_or_default();
     let name = policy.name.clone().unwrap_or_default();
     let event = Event {
-        metadata: ObjectMeta { generate_name: Some(format!("{name:.50}-")), ..ObjectMeta::default() },
+        metadata: ObjectMeta {
+            generate_name: Some(format!("{name:.50}-")),
+            annotations,
+            ..ObjectMeta::default()
+        },
         regarding: Some(policy),
         type_: Some(if is_warning { "Warning" } else { "Normal" }.into()),
         reason: Some(reason.to_string()),

@@ -7,6 +7,7 @@ use std::time::Duration;
 use futures::channel::mpsc::unbounded;
 use jiff::Timestamp;
 
+use super::cache::Cache;
 use super::environment::Environment;
 use super::events::EventPublisher;
 use super::patch::{self, PatchReply};
@@ -20,12 +21,14 @@ use super::{runner, sets};
 use crate::api::{ImageUpdatePolicy, PolicyRef};
 use crate::argocd::{Application, ApplicationPatch};
 use crate::git::{Git, RepoCredentials};
+use crate::notify::{Dispatcher, Outgoing};
 use crate::plan::Event;
+use crate::plan::builds::{BuildAnswers, BuildQuery};
 use crate::plan::clearance::{Approval, RemotePolicy, UpstreamRequest};
 use crate::plan::git::{GitAnswers, GitRequests};
 use crate::plan::proof::{RenderAnswer, RenderQuery, RenderRequests};
 use crate::plan::scan::{Scan, ScanRequest};
-use crate::registry::{FoundTag, Scanner};
+use crate::registry::{BuildReader, FoundTag, Scanner};
 use crate::render::{Prover, RenderPool};
 use crate::runtime::Term;
 use crate::telemetry::Trace;
@@ -65,6 +68,14 @@ impl Environment for Leader {
         self.workers.upstreams.answers(policy)
     }
 
+    fn build_answers(&self, policy: &PolicyRef) -> Option<BuildAnswers> {
+        Some(self.workers.builds.answers(policy))
+    }
+
+    fn deliveries(&self, policy: &PolicyRef) -> Vec<(String, String)> {
+        self.workers.dispatcher.delivered(policy)
+    }
+
     fn request_scans(&self, policy: &PolicyRef, requests: Vec<ScanRequest>) {
         self.workers.scanner.want(policy, requests);
     }
@@ -79,6 +90,14 @@ impl Environment for Leader {
 
     fn request_upstreams(&self, policy: &PolicyRef, requests: Vec<UpstreamRequest>) {
         self.workers.upstreams.want(policy, requests);
+    }
+
+    fn request_builds(&self, policy: &PolicyRef, queries: Vec<BuildQuery>) {
+        self.workers.builds.want(policy, queries);
+    }
+
+    fn request_deliveries(&self, policy: &PolicyRef, outgoing: Outgoing) {
+        self.workers.dispatcher.want(policy, outgoing);
     }
 
     async fn replace_status(&self, policy: &ImageUpdatePolicy) -> kube::Result<ImageUpdatePolicy> {
@@ -129,6 +148,18 @@ pub async fn lead(replica: &Arc<Replica>, term: Term, shutdown: impl Future<Outp
             wake.clone(),
             supervisor.clone(),
         ),
+        builds: BuildReader::new(registries.clone(), wake.clone(), supervisor.clone()),
+        dispatcher: Dispatcher::new(
+            kube.clone(),
+            limits.request_timeout,
+            wake.clone(),
+            term.clone(),
+            supervisor.clone(),
+        ),
+    });
+    let _notifiers = supervisor.spawn("notifiers", {
+        let (workers, cache) = (workers.clone(), cache.clone());
+        move || serve_notifiers(workers.clone(), cache.clone())
     });
     let leader = Arc::new(Leader {
         kube: kube.clone(),
@@ -152,6 +183,13 @@ pub async fn lead(replica: &Arc<Replica>, term: Term, shutdown: impl Future<Outp
     };
     runner::run(woken, reconcile, shutdown).await;
     tokio::time::timeout(LAST_EVENTS, leader.events.flushed()).await.ok();
+}
+
+async fn serve_notifiers(workers: Arc<Workers>, cache: Arc<Cache>) {
+    loop {
+        workers.dispatcher.serve(|| cache.read().notifiers());
+        cache.notifiers_changed().await;
+    }
 }
 
 /// When dropped, it ends the term and takes the workers from the replica.

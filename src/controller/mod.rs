@@ -7,6 +7,7 @@ mod election;
 mod environment;
 mod events;
 mod leader;
+mod outgoing;
 mod patch;
 mod reconcile;
 mod relay;

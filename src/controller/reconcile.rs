@@ -16,6 +16,7 @@ use tracing::Instrument;
 
 use super::cache::{Cache, Name};
 use super::environment::Environment;
+use super::outgoing;
 use super::patch::PatchReply;
 use super::updates::{self, Rollouts};
 use super::upstreams::HealthSightings;
@@ -154,6 +155,8 @@ fn withdraw_requests(env: &impl Environment, key: &PolicyRef) {
     env.request_renders(key, Default::default(), &[]);
     env.request_git(key, Default::default(), &[]);
     env.request_upstreams(key, Vec::new());
+    env.request_builds(key, Vec::new());
+    env.request_deliveries(key, Default::default());
 }
 
 fn pending_versions(status: &PolicyStatus) -> impl Iterator<Item = &String> {
@@ -222,8 +225,9 @@ impl<E: Environment> PolicyRun<'_, E> {
         let remote = self.env.remote_upstreams(self.key);
         let upstreams =
             self.state.upstreams.gather(&self.policy, &self.reconciler.cache, &remote, self.env.now());
+        let builds = self.env.build_answers(self.key);
         let cache = self.reconciler.cache.read();
-        let clearances = Clearances { upstreams, approvals: cache.approvals.of(&Name::of(self.key)) };
+        let clearances = Clearances { upstreams, approvals: cache.approvals.of(&Name::of(self.key)), builds };
         let mut relatives = app.map(|app| cache.applications.relatives(app)).unwrap_or_default();
         relatives.readers = cache.applications.readers.follow(&Name::of(self.key), &git);
         let rivals = cache.policies.rivals(&Name::of(self.key), &self.application_name(), &git);
@@ -255,7 +259,7 @@ impl<E: Environment> PolicyRun<'_, E> {
     /// The status is stored before anything is written to git or the Application, so that a kill loses no write.
     async fn apply(
         &mut self,
-        plan: Plan,
+        mut plan: Plan,
         app: Option<&Application>,
         last_patch: Option<&PatchOutcome>,
     ) -> Result<NextStep, ReconcileError> {
@@ -269,6 +273,9 @@ impl<E: Environment> PolicyRun<'_, E> {
         if !has_patched {
             self.causes = updates::causes(&plan.status, |alias| self.env.found_tag(self.key, alias));
         }
+        let outgoing =
+            outgoing::add(self.env, &self.reconciler.cache, self.key, &self.policy, app, &mut plan);
+        self.env.request_builds(self.key, plan.builds.into_iter().map(|build| build.query).collect());
         self.env.request_scans(self.key, plan.wants);
         self.env.request_renders(self.key, plan.renders, &self.causes);
         self.env.request_upstreams(self.key, plan.upstreams);
@@ -279,6 +286,7 @@ impl<E: Environment> PolicyRun<'_, E> {
             return Ok(NextStep::Finish(Requeue::OnChange));
         }
         self.env.request_git(self.key, plan.git, &self.causes);
+        self.env.request_deliveries(self.key, outgoing);
         match (app, plan.patch) {
             (Some(app), Some(patch)) => return self.send_patch(app, &patch).await,
             (Some(app), None) => self.refresh(app, plan.refresh, plan.refresh_parent).await?,
@@ -298,7 +306,7 @@ impl<E: Environment> PolicyRun<'_, E> {
 
     /// Returns `false` if the policy has changed or gone, in which case its watch will bring the change.
     async fn store_status(&mut self, status: PolicyStatus) -> Result<bool, ReconcileError> {
-        let events = plan::events(self.policy.status.as_ref(), &status);
+        let events = plan::changes(self.policy.status.as_ref(), &status);
         // The API server takes only the status, and keeps the metadata that the cache has left out.
         let updated = ImageUpdatePolicy {
             metadata: self.policy.metadata.clone(),

@@ -2,7 +2,8 @@
 
 use super::remote::RemoteUpstreams;
 use crate::git::Git;
-use crate::registry::Scanner;
+use crate::notify::Dispatcher;
+use crate::registry::{BuildReader, Scanner};
 use crate::render::Prover;
 
 pub struct Workers {
@@ -10,4 +11,6 @@ pub struct Workers {
     pub git: Git,
     pub prover: Prover,
     pub upstreams: RemoteUpstreams,
+    pub builds: BuildReader,
+    pub dispatcher: Dispatcher,
 }

@@ -198,10 +198,17 @@ impl<'r> BranchBuilder<'r> {
         let invalid = |message: String| Finding::new(Reason::InvalidSpec, message);
         let rollbacks: Vec<_> = jobs.iter().filter_map(|job| job.change.rollback.clone()).collect();
         let approvers = &jobs.iter().filter_map(|job| job.change.approved_by.as_deref()).collect();
-        let mut text =
-            Contents { names: &first.change.names, updates: &updates, rollbacks: &rollbacks, approvers }
-                .commit(style.template.as_deref())
-                .map_err(|why| invalid(format!("writeBack.git.commit.message {why}")))?;
+        let changes = jobs.iter().map(|job| &job.change);
+        let builds = &changes.filter_map(|it| Some((&*it.update.alias, it.provenance.as_ref()?))).collect();
+        let mut text = Contents {
+            names: &first.change.names,
+            updates: &updates,
+            rollbacks: &rollbacks,
+            approvers,
+            builds,
+        }
+        .commit(style.template.as_deref())
+        .map_err(|why| invalid(format!("writeBack.git.commit.message {why}")))?;
         if style.sign_off {
             // Git reads trailers from the last paragraph only.
             let gap = if approvers.is_empty() { "\n" } else { "" };

@@ -30,8 +30,9 @@ use std::sync::Arc;
 
 use futures::channel::mpsc::UnboundedSender;
 
-pub use access::{RepoCredentials, RequestingApp};
+pub use access::{RepoCredentials, RequestingApp, SecretData};
 pub use error::GitError;
+pub use forge_api::{RateLimit, default_api, owner_and_name};
 pub use scratch::Scratch;
 pub use snapshots::Snapshots;
 

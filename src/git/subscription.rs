@@ -269,6 +269,7 @@ pub(super) mod tests {
             affected: Vec::new(),
             rollback: None,
             approved_by: None,
+            provenance: None,
         };
         let intent = Intent { version: "1.1.0".parse().unwrap(), time: jiff::Timestamp::UNIX_EPOCH };
         FileRequest {

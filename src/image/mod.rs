@@ -24,3 +24,4 @@ pub use selector::{Rejection, Rejections, Selector, SelectorError};
 pub use strategy::SortKey;
 
 deprecated_names!(image);
+pub(crate) use reference::brief;

@@ -312,3 +312,11 @@ impl FromStr for Reference {
         Ok(Self { repository: name.parse()?, version: version.unwrap_or("latest").parse()? })
     }
 }
+
+/// A version for a table or a message, with eight digits of its digest: `1.4.2@5d41402a`.
+pub fn brief(version: &str) -> String {
+    match version.split_once(':') {
+        Some((start, digits)) => format!("{}@{digits:.8}", start.split_once('@').map_or("", |(tag, _)| tag)),
+        None => version.into(),
+    }
+}

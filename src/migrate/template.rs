@@ -72,6 +72,13 @@ impl JinjaWriter<'_> {
                     list => (None, "change".into(), list),
                 };
                 let list = self.pipeline(list)?;
+                // Go gives a map's names and values, and Jinja its names.
+                if list.ends_with(".labels") {
+                    let name = index.unwrap_or("label".into());
+                    self.jinja += &format!("{{% for {name} in {list} %}}{{% set {item} = {list}[{name}] %}}");
+                    self.blocks.push(("endfor", Some(item)));
+                    return Some(());
+                }
                 self.blocks.push(("endfor", Some(item.clone())));
                 format!(
                     "for {item} in {list}{}",
@@ -104,7 +111,6 @@ impl JinjaWriter<'_> {
         }
         let signs = [("eq", "=="), ("ne", "!="), ("lt", "<"), ("le", "<="), ("gt", ">"), ("ge", ">=")];
         Some(match (function, arguments.as_slice()) {
-            ("index", [labels, _]) if labels == "{}" => "\"\"".into(),
             ("index", [list, index]) => format!("{list}[{index}]"),
             ("len", [value]) => format!("{value}|length"),
             ("not", [value]) => format!("not {value}"),
@@ -145,9 +151,9 @@ impl JinjaWriter<'_> {
                     .differs("in a commit message, an image's name has its host, and a digest has its tag");
                 format!("{change}.repository")
             }
-            (Some(_), ".Labels") => {
-                self.notes.dropped("the commit template's .Labels: a message cannot have an image's labels, so each is empty");
-                "{}".into()
+            (Some(change), ".Labels") => format!("{change}.labels"),
+            (Some(change), _) if let Some(name) = fields.strip_prefix(".Labels.") => {
+                format!("{change}.labels[{}]", Value::from(name))
             }
             _ => return None,
         })
@@ -160,4 +166,36 @@ fn variable(word: &str) -> Option<String> {
         .strip_prefix('$')
         .filter(|name| !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_'))?;
     Some(format!("v_{name}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::api::Provenance;
+    use crate::plan::git::message::{Contents, Names, Update};
+
+    /// Each expected text is what Go's `text/template` prints.
+    #[test]
+    fn an_images_labels_say_the_same_in_jinja() {
+        let labels = [("a.b/url".into(), "U".into()), ("team".into(), "T".into())].into();
+        let build = Provenance { labels, ..Provenance::default() };
+        let update = |alias: &str| Update { alias: alias.into(), ..Update::default() };
+        let contents = Contents {
+            names: &Names::default(),
+            updates: &[update("with"), update("without")],
+            rollbacks: &[],
+            approvers: &Default::default(),
+            builds: &[("with", &build)].into(),
+        };
+        for (go, expected) in [
+            (r#"{{ index .Labels "a.b/url" }}{{ index .Labels "none" }}"#, "U;;"),
+            ("{{ if .Labels }}{{ .Labels.team }}{{ len .Labels }}{{ else }}none{{ end }}", "T2;none;"),
+            ("{{ range $name, $value := .Labels }}{{ $name }}={{ $value }},{{ end }}", "a.b/url=U,team=T,;;"),
+            ("{{ range .Labels }}{{ . }}{{ end }}", "UT;;"),
+        ] {
+            let jinja =
+                translate(&format!("{{{{ range .AppChanges }}}}{go};{{{{ end }}}}"), &mut Notes::default());
+            assert_eq!(contents.commit(Some(&jinja.unwrap())).unwrap().trim_end(), expected, "{go}");
+        }
+    }
 }

@@ -12,8 +12,8 @@ use super::locate::Drift;
 use super::locate::discovery::source_identity;
 use super::observe::{self, Observed};
 use super::proof::ProofError;
-use super::rollback;
 use super::rollback_cause::as_quote;
+use super::{provenance, rollback};
 use crate::api::{Claim, Followed, ProofRecord, ProposalEnd, Reason, Refusal, State};
 use crate::argocd::Application;
 
@@ -43,7 +43,10 @@ pub fn advance(context: Context<'_>, plan: ImagePlan<'_>) -> Ledger {
         claim: next.claim.map(|claim| Claim { due: decide::due_write(decision), ..claim }),
         intent: intent(decision),
         proposal: proposal(decision),
-        last_write: observed.last_write.as_ref().map(|write| write.record.clone()),
+        last_write: observed
+            .last_write
+            .as_ref()
+            .map(|write| provenance::with_known(observed, write.record.clone())),
         failed_sync: observed.rollout.as_ref().and_then(|rollout| rollout.failed_sync.clone()),
         degraded_since: observed.rollout.as_ref().and_then(|rollout| Some(rollout.degraded?.since)),
         healthy_since: observed.rollout.as_ref().and_then(|rollout| Some(rollout.soak?.since)),
@@ -123,9 +126,14 @@ fn intent(Decision { observed, chosen, gated, .. }: &Decision<'_>) -> Option<Wri
             };
             // An intent keeps its time while it waits, so that waiting does not change the status.
             let waiting = observed.intent.clone().filter(|old| {
-                *old == WriteRecord { time: old.time, timers: old.timers.clone(), ..write.clone() }
+                let WriteRecord { time, timers, provenance, .. } = old.clone();
+                *old == WriteRecord { time, timers, provenance, ..write.clone() }
             });
-            Some(waiting.unwrap_or(write))
+            let mut write = waiting.unwrap_or(write);
+            let earlier =
+                observed.intent.as_ref().filter(|old| (&old.to, &old.digest) == (&write.to, &write.digest));
+            write.provenance = earlier.and_then(|old| old.provenance.clone());
+            Some(provenance::with_known(observed, write))
         }
         Verdict::Undecided(_) if observed.context.may_write() => under_way(),
         Verdict::Stop(cause)
@@ -199,6 +207,7 @@ fn new_write(observed: &Observed<'_>, choice: &Choice, proof: Proof) -> WriteRec
         ended: None,
         approved_by: choice.approved_by.clone(),
         summary: Vec::new(),
+        provenance: None,
     }
 }
 

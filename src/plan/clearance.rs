@@ -1,9 +1,10 @@
-//! What others say about a policy's versions: its upstream policies, and people by their approvals.
+//! What others say about a policy's versions: its upstream policies, people by their approvals, and builders.
 
 use std::sync::Arc;
 
 use jiff::Timestamp;
 
+use super::builds::BuildAnswers;
 use super::input::Input;
 use super::scan::SecretRef;
 use crate::api::{ImageUpdateApprovalSpec, ImageUpdatePolicy};
@@ -16,6 +17,8 @@ pub struct Clearances {
     pub upstreams: Vec<Input<Option<UpstreamCopy>>>,
     /// Those that name the policy, newest first.
     pub approvals: Vec<Approval>,
+    /// `None` where nothing reads builds, so that no commit waits for one.
+    pub builds: Option<BuildAnswers>,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -14,12 +14,13 @@
 //! | `report` | what the status says |
 //! | `effects` | what to write, and what to ask next |
 //!
-//! `decide` runs `choose` and `gate` for each group. `scan`, `git`, `proof` and `clearance` have the queries that a plan
+//! `decide` runs `choose` and `gate` for each group. `scan`, `git`, `proof`, `builds` and `clearance` have the queries that a plan
 //! makes of the outside, and their answers. `releases` records what has run, and `upstream` reads that for a follower.
 
 mod advance;
 mod approvals;
 mod blame;
+pub(crate) mod builds;
 mod candidates;
 mod cause;
 mod choose;
@@ -43,11 +44,12 @@ mod ledger;
 mod locate;
 mod observe;
 pub mod proof;
+mod provenance;
 mod releases;
 mod render_queries;
 mod report;
 mod rollback;
-mod rollback_cause;
+pub(crate) mod rollback_cause;
 pub mod scan;
 mod upstream;
 pub(crate) mod what_if;
@@ -61,6 +63,8 @@ pub(crate) use input::Input;
 pub(crate) use ledger::Ledger;
 pub(crate) use locate::claims::{is_about_to_claim, is_shared_kind};
 pub(crate) use locate::discovery::as_last_planned;
+pub(crate) use provenance::Build;
+pub(crate) use report::changes;
 pub use report::{Event, events};
 
 use crate::api::{Finding, ImageSpec, PolicyStatus, Reason, Step};
@@ -97,6 +101,8 @@ pub struct Plan {
     pub wake_at: Option<Timestamp>,
     /// The policies of other clusters to watch.
     pub(crate) upstreams: Vec<UpstreamRequest>,
+    /// The builds whose labels to read, with what is known of them.
+    pub(crate) builds: Vec<Build>,
     /// To be deleted once `status` is stored.
     pub(crate) spent_approvals: Vec<Approval>,
 }
@@ -185,6 +191,7 @@ fn run_steps<'a>(
         renders: effects.renders,
         wake_at: effects.wake_at,
         upstreams: context.upstreams.requests(context.facts.policy),
+        builds: plans.iter().flat_map(provenance::builds).collect(),
         spent_approvals: report::spent_approvals(context, &plans),
     }
 }

@@ -1,4 +1,4 @@
-//! Reading manifests: what a tag points to, which platforms that has, and when it was built.
+//! Reading manifests: what a tag points to, which platforms that has, and when and from what it was built.
 
 use std::collections::BTreeMap;
 use std::fmt::Display;
@@ -15,7 +15,8 @@ use serde_json::Value;
 
 use super::host::{RegistryReply, RegistryRequest};
 use super::{Client, RegistryError};
-use crate::image::{Digest, Platform, SortKey, Tag};
+use crate::image::{Digest, Platform, SortKey, Tag, Version};
+use crate::plan::builds::Labels;
 
 const MAX_NESTED_INDEXES: usize = 16;
 
@@ -68,6 +69,31 @@ impl Client {
         }
     }
 
+    /// The annotations of its index and of its manifest, and the labels of its config. Of an index's images, it is
+    /// the one that gives the build time.
+    pub(super) async fn labels(&self, version: &Version) -> Result<Vec<Labels>, RegistryError> {
+        let mut levels = Vec::new();
+        let reference = version.digest().map_or_else(|| version.to_string(), ToString::to_string);
+        let mut reply = self.fetch_metadata(Method::GET, &format!("manifests/{reference}")).await?;
+        let parse =
+            |reply: &Option<RegistryReply>| reply.as_ref().map_or(Ok(None), |reply| self.parse(reply));
+        if let Some(OciManifest::ImageIndex(index)) = parse(&reply)? {
+            let images = images(self.flattened(&index).await?.unwrap_or_default());
+            levels.extend(index.annotations);
+            let Some(digest) = representative(&images) else { return Ok(levels) };
+            reply = self.fetch_by_digest("manifests", digest).await?;
+        }
+        let Some(OciManifest::Image(image)) = parse(&reply)? else { return Ok(levels) };
+        let config = self.fetch_by_digest("blobs", &image.config.digest).await?;
+        let config: Value =
+            config.and_then(|reply| serde_json::from_slice(&reply.body).ok()).unwrap_or_default();
+        let labels = config.pointer("/config/Labels").and_then(Value::as_object).into_iter().flatten();
+        levels.extend(image.annotations);
+        levels
+            .push(labels.filter_map(|(name, value)| Some((name.clone(), value.as_str()?.into()))).collect());
+        Ok(levels)
+    }
+
     async fn build_of_image(&self, image: &OciImageManifest) -> Result<Option<BuildInfo>, RegistryError> {
         let Some(reply) = self.fetch_by_digest("blobs", &image.config.digest).await? else { return Ok(None) };
         // oci-client's `ConfigFile` would refuse the whole config for one odd field that is of no use here.
@@ -84,24 +110,11 @@ impl Client {
         Ok(Some(BuildInfo { platforms: platform.into_iter().collect(), created }))
     }
 
-    /// An index has the build time of its `linux/amd64` image, or else of its first. Attestations do not
-    /// count as images.
     async fn build_of_index(&self, index: &OciImageIndex) -> Result<Option<BuildInfo>, RegistryError> {
         let Some(entries) = self.flattened(index).await? else { return Ok(None) };
-        let images: Vec<(Option<Platform>, &str)> = (entries.iter())
-            .filter(|entry| !is_attestation(entry))
-            .map(|entry| {
-                let platform = entry.platform.as_ref();
-                let platform = platform.map(|p| {
-                    Platform::new(&p.os.to_string(), &p.architecture.to_string(), p.variant.as_deref())
-                });
-                (platform, entry.digest.as_str())
-            })
-            .collect();
-        let usual = Platform::new("linux", "amd64", None);
-        let dating = images.iter().find(|(platform, _)| platform.as_ref().is_some_and(|p| p.serves(&usual)));
+        let images = images(entries);
         let mut build = BuildInfo::default();
-        if let Some((_, digest)) = dating.or(images.first()) {
+        if let Some(digest) = representative(&images) {
             let Some(reply) = self.fetch_by_digest("manifests", digest).await? else { return Ok(None) };
             if let Some(OciManifest::Image(image)) = self.parse(&reply)? {
                 let Some(inner) = self.build_of_image(&image).await? else { return Ok(None) };
@@ -182,6 +195,23 @@ impl Client {
             reply => reply,
         }
     }
+}
+
+/// The platform and the digest of each entry that is no attestation.
+fn images(entries: Vec<ImageIndexEntry>) -> Vec<(Option<Platform>, String)> {
+    let image = |entry: ImageIndexEntry| {
+        let platform = (entry.platform)
+            .map(|p| Platform::new(&p.os.to_string(), &p.architecture.to_string(), p.variant.as_deref()));
+        (platform, entry.digest)
+    };
+    entries.into_iter().filter(|entry| !is_attestation(entry)).map(image).collect()
+}
+
+/// An index has the build time and the labels of its `linux/amd64` image, or else of its first.
+fn representative(images: &[(Option<Platform>, String)]) -> Option<&str> {
+    let usual = Platform::new("linux", "amd64", None);
+    let found = images.iter().find(|(platform, _)| platform.as_ref().is_some_and(|p| p.serves(&usual)));
+    found.or(images.first()).map(|(_, digest)| digest.as_str())
 }
 
 /// BuildKit lists an attestation in the index under the platform `unknown/unknown`.

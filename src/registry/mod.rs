@@ -10,10 +10,12 @@
 //! - `version_source` and `catalog`: what is known of a repository, and the choice of a version.
 //! - `signature`: whether cosign has signed a digest with a given key.
 //! - `scanner`: one task for each repository and credential, shared among policies.
+//! - `builds`: what the images that are written say of their builds.
 //!
 //! Manifests are read into `oci-client`'s types. The requests are our own, because its client caps no body,
 //! takes no resolver that could refuse an address, and ignores `Link` and `Retry-After`.
 
+mod builds;
 mod catalog;
 mod challenge;
 mod client;
@@ -33,6 +35,7 @@ mod tags;
 mod throttle;
 mod version_source;
 
+pub(crate) use builds::BuildReader;
 pub(crate) use catalog::TagStatus;
 pub use catalog::{Catalog, PreviousWinner};
 pub use client::Client;

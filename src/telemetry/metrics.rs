@@ -39,6 +39,7 @@ struct Metrics {
     writes: Family<Labels, Counter>,
     webhooks: Family<Labels, Counter>,
     relays: Family<Labels, Counter>,
+    notifications: Family<Labels, Counter>,
     updates: Histograms,
     reconciles: Histograms,
     requests: Histograms,
@@ -74,6 +75,12 @@ impl Metrics {
             writes: add(all, "writes", "Versions written", Family::default()),
             webhooks: add(all, "webhooks", "Webhooks received", Family::default()),
             relays: add(all, "webhook_relays", "Webhooks passed on to a leader", Family::default()),
+            notifications: add(
+                all,
+                "notifications",
+                "Messages delivered or dropped, and attempts that failed",
+                Family::default(),
+            ),
             updates: add(all, "update_seconds", "From finding a version until it has landed", long),
             reconciles: add(
                 all,
@@ -93,6 +100,9 @@ impl Metrics {
                 metrics.writes.get_or_create(&method_label(method)),
                 metrics.updates.get_or_create(&method_label(method)),
             ));
+        }
+        for outcome in ["delivered", "failed", "dropped"] {
+            drop(metrics.notifications.get_or_create(&labels([("outcome", outcome)])));
         }
         metrics
     }
@@ -163,6 +173,10 @@ pub fn webhook(sender: &'static str, status: u16) {
 
 pub fn relayed(has_succeeded: bool) {
     METRICS.relays.get_or_create(&labels([outcome(has_succeeded)])).inc();
+}
+
+pub fn notified(outcome: &'static str, count: usize) {
+    METRICS.notifications.get_or_create(&labels([("outcome", outcome)])).inc_by(count as u64);
 }
 
 pub fn reconciled(has_succeeded: bool, took: Duration) {

@@ -3,9 +3,21 @@ mod imports;
 use std::path::Path;
 
 /// Each module may import only those before it.
-const CORE: [&str; 9] = ["json", "yaml", "api", "image", "schedule", "argocd", "plan", "sets", "migrate"];
-const OUTER: [&str; 10] =
-    ["runtime", "net", "config", "telemetry", "registry", "webhook", "git", "render", "controller", "cli"];
+const CORE: [&str; 10] =
+    ["json", "yaml", "api", "image", "schedule", "argocd", "plan", "notices", "sets", "migrate"];
+const OUTER: [&str; 11] = [
+    "runtime",
+    "net",
+    "config",
+    "telemetry",
+    "registry",
+    "webhook",
+    "git",
+    "render",
+    "notify",
+    "controller",
+    "cli",
+];
 
 fn sources(path: &Path) -> Vec<(String, String)> {
     if path.is_dir() {

@@ -175,10 +175,7 @@ fn a_commit_template_says_the_same_in_jinja() {
             expected.is_none(),
             "{template}"
         );
-        assert_eq!(
-            report(&migration).contains("Dropped the commit template's .Labels"),
-            template.contains(".Labels")
-        );
+        assert!(!report(&migration).contains("Labels"));
     }
 }
 

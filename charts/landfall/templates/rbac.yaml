@@ -8,8 +8,11 @@
     resources: [imageupdatepolicysets]
     verbs: [list, watch]
   - apiGroups: [landfall.dev]
-    resources: [imageupdatepolicies/status, imageupdatepolicysets/status]
+    resources: [imageupdatepolicies/status, imageupdatepolicysets/status, imageupdatenotifiers/status]
     verbs: [update]
+  - apiGroups: [landfall.dev]
+    resources: [imageupdatenotifiers]
+    verbs: [get, list, watch]
   # It removes the approvals that are spent, and can make none.
   - apiGroups: [landfall.dev]
     resources: [imageupdateapprovals]

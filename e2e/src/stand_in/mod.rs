@@ -9,6 +9,7 @@ pub mod git_proxy;
 mod mutual_tls;
 pub mod oversized;
 pub mod pods;
+pub mod receivers;
 pub mod workloads;
 
 use std::net::SocketAddr;

@@ -40,12 +40,15 @@ mod limits;
 mod listing;
 mod migrate;
 mod missed_landings;
+mod notifications;
 mod operator;
 mod outages;
+mod overview;
 mod ownership;
 mod pair;
 mod promotion;
 mod proof;
+mod provenance;
 mod pull_requests;
 mod rendering;
 mod request_upkeep;
@@ -91,6 +94,9 @@ fn main() -> Result<ExitCode> {
         faults::TESTS,
         availability::TESTS,
         telemetry::TESTS,
+        notifications::TESTS,
+        provenance::TESTS,
+        overview::TESTS,
         upgrade::TESTS,
         argocd_versions::TESTS,
         missed_landings::TESTS,

@@ -24,7 +24,7 @@ async fn every_strategy(s: Scenario) -> Result<()> {
             s.push_built(
                 "api",
                 tag,
-                &Image { platforms, created: format!("2026-03-{day:02}T00:00:00Z"), content: None },
+                &Image { platforms, created: format!("2026-03-{day:02}T00:00:00Z"), ..Image::default() },
             )
             .await?,
         );

@@ -3,7 +3,6 @@
 mod set;
 mod verdict;
 mod waiter;
-mod watch;
 
 use std::process::ExitCode;
 use std::time::Duration;

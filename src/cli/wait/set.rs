@@ -4,18 +4,19 @@ use std::collections::BTreeMap;
 
 use futures::TryStreamExt;
 use kube::ResourceExt;
-use kube::api::ApiResource;
+use kube::api::{ApiResource, DynamicObject};
 use kube::runtime::watcher;
 use serde_json::Value;
 
 use super::verdict::{Awaited, VersionReport, WaitOutcome};
 use super::waiter::{self, Waiter};
-use super::watch::{self, Seen};
 use crate::api::{ImageUpdatePolicy, ImageUpdatePolicySet, Reason, SetStatus, Skipped};
+use crate::cli::changes::{Seen, changes, named};
 use crate::cli::cluster::{Cluster, read_policy};
 use crate::cli::exit::refuse_flag;
 use crate::cli::output::{FAINT, styled};
 use crate::cli::subject;
+use crate::controller::to_json;
 
 pub struct SetWaiter {
     set: ImageUpdatePolicySet,
@@ -42,10 +43,9 @@ impl SetWaiter {
 
     pub async fn follow(&mut self, cluster: &Cluster) -> anyhow::Result<()> {
         let name = self.set.name_any();
-        let mut sets =
-            watch::changes(cluster, &ApiResource::erase::<ImageUpdatePolicySet>(&()), watch::named(&name));
+        let mut sets = changes(cluster.api(&ApiResource::erase::<ImageUpdatePolicySet>(&())), named(&name));
         let members = watcher::Config::default().labels(&subject::members_selector(&self.set));
-        let mut policies = watch::changes(cluster, &ApiResource::erase::<ImageUpdatePolicy>(&()), members);
+        let mut policies = changes(cluster.api(&ApiResource::erase::<ImageUpdatePolicy>(&())), members);
         while self.outcome() == WaitOutcome::Waiting {
             if let Some(why) = self.status().and_then(refusal) {
                 anyhow::bail!("the set {name} is Blocked: {why}");
@@ -79,11 +79,14 @@ impl SetWaiter {
         })
     }
 
-    fn see(&mut self, seen: Seen) -> anyhow::Result<()> {
+    fn see(&mut self, seen: Seen<DynamicObject>) -> anyhow::Result<()> {
         let waiters = self.waiters.get_or_insert_default();
         let changed: Vec<(String, Option<Value>)> = match seen {
-            Seen::One(name, policy) => vec![(name, policy)],
+            Seen::Changed(policy) => vec![(policy.name_any(), Some(to_json(policy)))],
+            Seen::Deleted(policy) => vec![(policy.name_any(), None)],
             Seen::All(all) => {
+                let all: BTreeMap<String, Value> =
+                    all.into_iter().map(|it| (it.name_any(), to_json(it))).collect();
                 waiters.retain(|name, _| all.contains_key(name));
                 all.into_iter().map(|(name, policy)| (name, Some(policy))).collect()
             }

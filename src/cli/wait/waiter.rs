@@ -5,8 +5,8 @@ use kube::ResourceExt;
 use kube::api::ApiResource;
 
 use super::verdict::{Awaited, VersionReport, WaitOutcome};
-use super::watch;
 use crate::api::ImageUpdatePolicy;
+use crate::cli::changes::{Seen, changes, named};
 use crate::cli::cluster::{Cluster, read_policy};
 use crate::cli::output::{FAINT, styled};
 
@@ -30,10 +30,9 @@ impl Waiter {
     }
 
     pub async fn follow(&mut self, cluster: &Cluster, name: &str) -> anyhow::Result<()> {
-        let mut changes =
-            watch::changes(cluster, &ApiResource::erase::<ImageUpdatePolicy>(&()), watch::named(name));
+        let mut changes = changes(cluster.api(&ApiResource::erase::<ImageUpdatePolicy>(&())), named(name));
         while outcome(&self.images) == WaitOutcome::Waiting {
-            let Some(policy) = changes.try_next().await?.and_then(watch::Seen::only) else {
+            let Some(policy) = changes.try_next().await?.and_then(Seen::only) else {
                 anyhow::bail!("the policy {name} has been deleted")
             };
             self.see(&read_policy(&policy, name)?);

@@ -23,7 +23,7 @@ pub struct Applications {
     pub(super) updaters: HashMap<Name, Arc<ImageUpdater>>,
     /// What each of Argo CD's own objects says, by its rank and its name.
     pub(super) settings_parts: BTreeMap<(usize, Name), ArgoCdSettings>,
-    settings: ArgoCdSettings,
+    pub settings: ArgoCdSettings,
     /// From an instance name to the Applications whose tracking id has it.
     tracked: HashMap<String, BTreeSet<Name>>,
     /// From an Application to those whose resources list it.

@@ -160,7 +160,7 @@ impl Kind for Parsed<(PackedPolicy, Labels)> {
     fn trim(object: &Value) -> Self {
         let pack = |mut policy: ImageUpdatePolicy| {
             let labels = policy.metadata.labels.take().unwrap_or_default();
-            Ok((PackedPolicy::new(policy)?, labels))
+            Ok((PackedPolicy::new(policy, &labels)?, labels))
         };
         ImageUpdatePolicy::read(object).and_then(pack).map_err(|error| error.to_string())
     }

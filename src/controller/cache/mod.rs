@@ -9,6 +9,7 @@ mod feed;
 mod file_claims;
 mod kinds;
 mod name;
+mod notifiers;
 mod policies;
 mod readers;
 mod sets;

@@ -22,7 +22,7 @@ use crate::sets::Member;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct PackedPolicy {
-    /// Folded, and without the metadata that no plan reads.
+    /// Folded, and without the metadata that no reconcile reads.
     json: Box<[u8]>,
     member: Member,
     /// The hash of all that the other policies of its Application go by.
@@ -37,7 +37,8 @@ pub struct PackedPolicy {
 }
 
 impl PackedPolicy {
-    pub fn new(policy: ImageUpdatePolicy) -> serde_json::Result<Self> {
+    /// `labels` are the policy's, which have been taken out of it.
+    pub fn new(policy: ImageUpdatePolicy, labels: &Labels) -> serde_json::Result<Self> {
         let member = Member::of(&policy);
         let mut policy = policy.folded();
         policy.trim_annotations();
@@ -61,6 +62,7 @@ impl PackedPolicy {
             generation,
             creation_timestamp,
             annotations,
+            labels: (!labels.is_empty()).then(|| labels.clone()),
             ..ObjectMeta::default()
         };
         let images = policy.status.iter().flat_map(|status| &status.images);

@@ -11,7 +11,7 @@ use super::applications::Applications;
 use super::approvals::Approvals;
 use super::name::Name;
 use super::policies::Policies;
-use crate::api::{ImageUpdatePolicySet, PolicyRef};
+use crate::api::{ImageUpdateNotifier, ImageUpdatePolicySet, PolicyRef};
 use crate::controller::settings::Settings;
 
 pub struct Cache(pub(super) RwLock<Objects>);
@@ -22,6 +22,8 @@ pub struct Objects {
     pub approvals: Approvals,
     /// Without those that are being deleted, whose policies are the garbage collector's.
     pub(super) sets: BTreeMap<Name, Arc<ImageUpdatePolicySet>>,
+    pub(super) notifiers: BTreeMap<Name, Arc<ImageUpdateNotifier>>,
+    pub(super) wake_notifiers: Arc<Notify>,
     wake: Option<UnboundedSender<PolicyRef>>,
     wake_sets: Arc<Notify>,
 }
@@ -36,6 +38,8 @@ impl Cache {
                 policies,
                 approvals: Approvals::default(),
                 sets: BTreeMap::new(),
+                notifiers: BTreeMap::new(),
+                wake_notifiers: Arc::default(),
                 wake: None,
                 wake_sets: Arc::default(),
             }
@@ -50,6 +54,12 @@ impl Cache {
     /// Returns when something that a set may depend on has changed since it last did.
     pub async fn sets_concerned(&self) {
         let wake = self.read().wake_sets.clone();
+        wake.notified().await;
+    }
+
+    /// Returns when a notifier has changed since it last did.
+    pub async fn notifiers_changed(&self) {
+        let wake = self.read().wake_notifiers.clone();
         wake.notified().await;
     }
 

@@ -15,7 +15,7 @@ use super::argocd_settings::{MAIN_CONFIG_MAP, PARAMETERS_CONFIG_MAP, SET_CONTROL
 use super::kinds::{Kind, Parsed, Trimmed};
 use super::policies::PackedPolicy;
 use super::{Cache, Name};
-use crate::api::{ImageUpdateApproval, ImageUpdatePolicySet};
+use crate::api::{ImageUpdateApproval, ImageUpdateNotifier, ImageUpdatePolicySet};
 use crate::argocd::image_updater::ImageUpdater;
 use crate::argocd::selection::Labels;
 use crate::argocd::{Application, ApplicationSet, Project};
@@ -62,9 +62,13 @@ pub fn watch_all(
         let sets = within(namespace).spawn::<ApplicationSet>(tasks, Vec::new());
         let updaters = within(namespace).spawn::<ImageUpdater>(tasks, Vec::new());
         let approvals = within(namespace).spawn::<Parsed<ImageUpdateApproval>>(tasks, Vec::new());
+        let notifiers = within(namespace).spawn::<Parsed<ImageUpdateNotifier>>(tasks, Vec::new());
         let policies = within(namespace).spawn::<Parsed<(PackedPolicy, Labels)>>(
             tasks,
-            [applications, sets, updaters, approvals].into_iter().chain(installation.clone()).collect(),
+            [applications, sets, updaters, approvals, notifiers]
+                .into_iter()
+                .chain(installation.clone())
+                .collect(),
         );
         // A set that saw no Application would remove its policies.
         within(namespace).spawn::<Parsed<ImageUpdatePolicySet>>(tasks, vec![policies.clone()]);

@@ -18,7 +18,9 @@ use crate::argocd::{Application, ApplicationPatch, REFRESH_ANNOTATION};
 use crate::controller::environment::Environment;
 use crate::controller::patch::PatchReply;
 use crate::controller::upstreams::RemoteAnswer;
+use crate::notify::Outgoing;
 use crate::plan::Event;
+use crate::plan::builds::{BuildAnswers, BuildQuery};
 use crate::plan::clearance::{Approval, RemotePolicy, UpstreamRequest};
 use crate::plan::git::{GitAnswers, GitRequests};
 use crate::plan::proof::{RenderAnswer, RenderQuery, RenderRequests};
@@ -144,6 +146,18 @@ impl Environment for SimulatedEnvironment<'_> {
         Vec::new()
     }
 
+    fn build_answers(&self, _: &PolicyRef) -> Option<BuildAnswers> {
+        None
+    }
+
+    fn request_builds(&self, _: &PolicyRef, _: Vec<BuildQuery>) {}
+
+    fn deliveries(&self, _: &PolicyRef) -> Vec<(String, String)> {
+        Vec::new()
+    }
+
+    fn request_deliveries(&self, _: &PolicyRef, _: Outgoing) {}
+
     fn request_upstreams(&self, _: &PolicyRef, requests: Vec<UpstreamRequest>) {
         assert_eq!(requests, []);
     }
@@ -162,6 +176,7 @@ impl Environment for SimulatedEnvironment<'_> {
         let policy = PolicyId::of(policy);
         if own.has_gathered {
             own.show_oracle(|oracle, evidence| oracle.judge_plan(evidence, &requests.files));
+            own.oracle.judge_messages(policy);
         }
         own.workers.git.request(policy, &requests.files);
         own.workers.pull_requests.request(policy, &requests, &mut own.world.forge);
@@ -176,7 +191,11 @@ impl Environment for SimulatedEnvironment<'_> {
     async fn replace_status(&self, policy: &ImageUpdatePolicy) -> kube::Result<ImageUpdatePolicy> {
         let own = &mut *self.0.borrow_mut();
         own.reach_api_server()?;
+        let before = own.world.api.policies.get(&own.policy).cloned();
         let stored = own.world.api.replace_status(own.policy, policy)?;
+        if let Some((before, status)) = before.as_ref().zip(stored.status.as_ref()) {
+            own.oracle.note_status(before, status, own.world.now);
+        }
         if stored.metadata.resource_version != policy.metadata.resource_version {
             let images = stored.status.iter().flat_map(|status| &status.images);
             let shown: Vec<String> = images

@@ -34,7 +34,7 @@ const REASONS: &str = "TooYoung OutsideWindow GroupIncomplete Pinned SignatureIn
                        SyncFailed TimedOut EditedElsewhere WouldDowngrade ParentApplication Reverted Suspended \
                        TouchesOtherImages RenderFailed PolicyConflict AwaitingMerge PullRequestClosed \
                        RegistryUnavailable GitFailed WriteRefused RolloutPaused Soaking NoEffect Rendered \
-                       NotVisibleInPods DryRun";
+                       NotVisibleInPods DryRun ToldLanded ToldStalled ToldRolledBack";
 
 fn play(seed: u64) -> Run {
     let mut run = Run::new(seed);

@@ -54,6 +54,13 @@ impl SecretData {
         other
     }
 
+    /// Whether another's text is a part of a value, or has a host, a token or a segment of an address in it.
+    pub fn overlaps(&self, text: &str) -> bool {
+        let is_sign = |c: char| "/:?&=@, \r\n".contains(c);
+        let mut parts = self.0.values().flat_map(|value| value.split(is_sign)).filter(|part| part.len() > 5);
+        self.0.values().any(|value| value.contains(text)) || parts.any(|part| text.contains(part))
+    }
+
     pub fn digest(&self, with: &str) -> Digest {
         Digest::of(json!([with, self.0]).to_string().as_bytes())
     }

@@ -12,4 +12,5 @@ pub use address::{api_host, default_api, owner_and_name};
 pub use budget::{Budget, Budgets, Pacing};
 pub use client::{ForgeClient, IsWanted};
 pub use error::ForgeError;
+pub use rate_limit::RateLimit;
 pub use reply_cache::ReplyCache;

@@ -80,7 +80,7 @@ fn pushes_for(context: Context<'_>, settings: &GitWriteBack, branch: &BranchPlan
         let way_back = || {
             let withdrawn = image.withdrawn.filter(|_| !image.file.has_own_head())?;
             let to = image.file.state.inspection.reading.version.clone().or(withdrawn.from.clone())?;
-            Some(WriteRecord { from: Some(withdrawn.to.clone()), to, ..withdrawn.clone() })
+            Some(WriteRecord { from: Some(withdrawn.to.clone()), to, provenance: None, ..withdrawn.clone() })
         };
         let write = image.kept.filter(|_| afresh).cloned().or_else(way_back)?;
         Some(WriteRecord { time: upkeep_time(&write), ..write })
@@ -113,6 +113,7 @@ fn pushes_for(context: Context<'_>, settings: &GitWriteBack, branch: &BranchPlan
                 .unwrap_or_default(),
             rollback: rollback_cause(image, write),
             approved_by: write.approved_by.clone(),
+            provenance: write.provenance.clone(),
         };
         Push { intent: intent(write), change }
     };

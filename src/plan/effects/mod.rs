@@ -15,9 +15,9 @@ use super::image_plan::ImagePlan;
 use super::ledger::Ledger;
 use super::observe::Refresh;
 use super::proof::{RenderQuery, RenderRequests};
-use super::releases;
 use super::report::ImageReport;
 use super::scan::{DetailRequest, ScanRequest};
+use super::{provenance, releases};
 use crate::api::{Reason, Release};
 use crate::argocd::ApplicationPatch;
 
@@ -67,9 +67,12 @@ pub fn all(
     }
 }
 
-/// When the writes that are due may be made, all together. `None` if there are none, or while a render may add one.
+/// When the writes that are due may be made, all together. `None` if there are none, while a render may add one,
+/// or while a commit waits for its link.
 fn write_at(context: Context<'_>, plans: &[ImagePlan<'_>]) -> Option<Timestamp> {
-    if plans.iter().all(|plan| plan.due().is_none()) || plans.iter().any(ImagePlan::is_proving) {
+    if plans.iter().all(|plan| plan.due().is_none())
+        || plans.iter().any(|plan| plan.is_proving() || provenance::is_awaited(plan))
+    {
         return None;
     }
     Some(match context.facts.last_patch {

@@ -73,8 +73,11 @@ fn text(context: Context<'_>, settings: &GitWriteBack, branch: &BranchPlan<'_>) 
     let unopened = || on_branch().filter(|(_, write)| write.ended.is_none() && write.pull_request.is_none());
     let template = commit_style::style(context, settings, None, None, true).template;
     let approvers = &on_branch().filter_map(|(_, write)| write.approved_by.as_deref()).collect();
+    let builds = &on_branch()
+        .filter_map(|(image, write)| Some((image.plan.alias, write.provenance.as_ref()?)))
+        .collect();
     let (title, body) =
-        Contents { names: &names(context), updates: &updates, rollbacks: &rollbacks, approvers }
+        Contents { names: &names(context), updates: &updates, rollbacks: &rollbacks, approvers, builds }
             .request(template.as_deref());
     let summary = |(image, write): (&ImageInGit<'_>, &WriteRecord)| {
         let lines: String = write.summary.iter().map(|line| format!("\n- `{line}`")).collect();

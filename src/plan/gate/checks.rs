@@ -229,15 +229,7 @@ pub fn destructive(
 }
 
 fn approve_command(Candidate { observed, choice, .. }: Candidate<'_>) -> String {
-    let (policy, image) = (observed.context.facts.policy, observed.image);
-    format!(
-        "landfall approve {} --namespace {} --{} {}={}",
-        policy.name_any(),
-        policy.namespace().unwrap_or_default(),
-        if image.is_chart() { "chart" } else { "image" },
-        image.alias,
-        choice.version
-    )
+    observed.context.facts.policy.approve_command([(observed.image.alias, &*choice.version.to_string())])
 }
 
 pub fn dry_run(Candidate { observed, choice, .. }: Candidate<'_>) -> Option<Verdict> {

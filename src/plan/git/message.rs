@@ -1,12 +1,15 @@
 //! The words of a commit, and of a pull request.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
-use minijinja::value::Serde;
+use minijinja::Value;
+use minijinja::value::{Enumerator, Object, Serde};
 use serde::Serialize;
 
 use super::template;
-use crate::api::Reason;
+use crate::api::{Provenance, Reason};
+use crate::plan::builds::Labels;
 use crate::plan::rollback_cause::RollbackCause;
 
 const BYTES: usize = 64 << 10;
@@ -48,6 +51,8 @@ pub(crate) struct Contents<'a> {
     pub rollbacks: &'a [RollbackCause],
     /// Each is one line, with no backtick.
     pub approvers: &'a BTreeSet<&'a str>,
+    /// By alias.
+    pub builds: &'a BTreeMap<&'a str, &'a Provenance>,
 }
 
 #[derive(Serialize)]
@@ -66,6 +71,25 @@ struct ChangeVariables<'a> {
     rollback: bool,
     /// What the version in `from` ended with. Empty unless it is a rollback.
     reason: String,
+    /// These three are empty unless the image says what it was built from.
+    source: String,
+    revision: String,
+    link: String,
+    labels: Value,
+}
+
+/// A label that an image lacks is empty. Any other name that a template lacks is an error.
+#[derive(Debug)]
+struct LabelVariables(Labels);
+
+impl Object for LabelVariables {
+    fn get_value(self: &Arc<Self>, name: &Value) -> Option<Value> {
+        Some(self.0.get(name.as_str()?).map_or("", String::as_str).into())
+    }
+
+    fn enumerate(self: &Arc<Self>) -> Enumerator {
+        Enumerator::Values(self.0.keys().map(Value::from).collect())
+    }
 }
 
 /// The error says what is wrong with the template, for an update or for a rollback.
@@ -82,6 +106,7 @@ pub fn check(template: &str) -> Result<(), String> {
         updates: &[sample],
         rollbacks: &[],
         approvers: &BTreeSet::new(),
+        builds: &BTreeMap::new(),
     };
     update.render(template)?;
     Contents { rollbacks: &[cause], ..update }.render(template).map(drop)
@@ -89,12 +114,14 @@ pub fn check(template: &str) -> Result<(), String> {
 
 /// The message of a commit with no rollback. It always has each old and new version.
 pub fn commit(template: Option<&str>, names: &Names, updates: &[Update]) -> Result<String, String> {
-    Contents { names, updates, rollbacks: &[], approvers: &BTreeSet::new() }.commit(template)
+    Contents { names, updates, rollbacks: &[], approvers: &BTreeSet::new(), builds: &BTreeMap::new() }
+        .commit(template)
 }
 
 /// The title and the body of a pull request with no rollback.
 pub fn request(template: Option<&str>, names: &Names, updates: &[Update]) -> (String, String) {
-    Contents { names, updates, rollbacks: &[], approvers: &BTreeSet::new() }.request(template)
+    Contents { names, updates, rollbacks: &[], approvers: &BTreeSet::new(), builds: &BTreeMap::new() }
+        .request(template)
 }
 
 impl Contents<'_> {
@@ -108,10 +135,15 @@ impl Contents<'_> {
             format!("- {alias}: {repository} {from} -> {to}")
         };
         let lines: Vec<String> = self.updates.iter().filter(|update| !is_told(update)).map(line).collect();
+        let link = |update: &Update| {
+            let link = self.link(update).filter(|link| own.as_ref().is_none_or(|own| !own.contains(link)))?;
+            Some(format!("Changes in {}: {link}", update.alias))
+        };
+        let links: Vec<String> = self.updates.iter().filter_map(link).collect();
         let start = own.unwrap_or_else(|| self.subject());
         let trailers: Vec<String> =
             self.approvers.iter().map(|name| format!("Approved-by: {name}")).collect();
-        Ok(paragraphs([start, self.causes(), lines.join("\n"), trailers.join("\n")]) + "\n")
+        Ok(paragraphs([start, self.causes(), lines.join("\n"), links.join("\n"), trailers.join("\n")]) + "\n")
     }
 
     /// The title and the body.
@@ -131,7 +163,8 @@ impl Contents<'_> {
         let Names { application, namespace, policy } = self.names;
         let verb = if self.is_all_rollback() { "Rolls back" } else { "Updates" };
         let line = |update: &Update| {
-            format!("- {}, from `{}` (`{}`)", update.mark(), update.from, update.repository)
+            let link = self.link(update).map(|link| format!(": [changes]({link})")).unwrap_or_default();
+            format!("- {}, from `{}` (`{}`){link}", update.mark(), update.from, update.repository)
         };
         let body = paragraphs([
             format!("{verb} Application `{application}`, for ImageUpdatePolicy `{namespace}/{policy}`:"),
@@ -142,6 +175,12 @@ impl Contents<'_> {
             "If this is closed unmerged, it is not opened again for these versions.".into(),
         ]);
         (title + &suffix, body)
+    }
+
+    /// The page with the change between the update's two builds.
+    fn link(self, update: &Update) -> Option<String> {
+        let is_rollback = self.rollbacks.iter().any(|cause| cause.alias == update.alias);
+        self.builds.get(&*update.alias)?.link(is_rollback)
     }
 
     fn is_all_rollback(self) -> bool {
@@ -173,7 +212,16 @@ impl Contents<'_> {
         let changes = self.updates.iter().map(|update| {
             let cause = self.rollbacks.iter().find(|cause| cause.alias == update.alias);
             let reason = cause.map(|cause| cause.reason.to_string()).unwrap_or_default();
-            ChangeVariables { update, rollback: cause.is_some(), reason }
+            let build = self.builds.get(&*update.alias).copied().cloned().unwrap_or_default();
+            ChangeVariables {
+                update,
+                rollback: cause.is_some(),
+                reason,
+                source: build.source.unwrap_or_default(),
+                revision: build.revision.unwrap_or_default(),
+                link: self.link(update).unwrap_or_default(),
+                labels: Value::from_object(LabelVariables(build.labels)),
+            }
         });
         let changes = changes.collect();
         let variables = Variables { names: self.names, rollback: !self.rollbacks.is_empty(), changes };
@@ -184,7 +232,7 @@ impl Contents<'_> {
             Ok(text) => Ok(text.replace('\0', "").trim().into()),
             Err(error) => Err(format!(
                 "cannot be used: {error}; it is a Jinja template with application, namespace, policy, rollback and \
-                 changes, each of which has alias, repository, from, to, file, rollback and reason"
+                 changes, each of which has alias, repository, from, to, file, source, revision, link, labels, rollback and reason"
             )),
         }
     }

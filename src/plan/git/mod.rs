@@ -138,6 +138,7 @@ pub struct Change {
     pub(crate) affected: Vec<ApplicationName>,
     pub(crate) rollback: Option<RollbackCause>,
     pub(crate) approved_by: Option<String>,
+    pub(crate) provenance: Option<crate::api::Provenance>,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -172,6 +172,7 @@ fn write_record(write: &Write) -> Option<WriteRecord> {
         ended: write.ended,
         approved_by: write.approved_by.clone(),
         summary: write.summary.clone(),
+        provenance: write.provenance.clone(),
         to,
     })
 }

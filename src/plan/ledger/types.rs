@@ -3,8 +3,8 @@
 use jiff::Timestamp;
 
 use crate::api::{
-    Claim, Discovered, FailedSync, Followed, Overruled, ProofRecord, ProposalEnd, Refreshes, Rejected,
-    Rendered, RolloutClock, Seen, Target, Truth, Use, WarningReason,
+    Claim, Discovered, FailedSync, Followed, Overruled, ProofRecord, ProposalEnd, Provenance, Refreshes,
+    Rejected, Rendered, RolloutClock, Seen, Target, Truth, Use, WarningReason,
 };
 use crate::image::{Digest, Version};
 use crate::plan::cause::Cause;
@@ -103,6 +103,7 @@ pub struct WriteRecord {
     pub approved_by: Option<String>,
     /// For a chart: what changes. Each is one line, with no backtick.
     pub summary: Vec<String>,
+    pub provenance: Option<Provenance>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -99,5 +99,6 @@ fn write(record: &WriteRecord) -> Write {
         ended: record.ended,
         approved_by: record.approved_by.clone(),
         summary: record.summary.clone(),
+        provenance: record.provenance.clone(),
     }
 }

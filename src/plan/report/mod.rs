@@ -8,9 +8,10 @@ mod image;
 mod landing;
 mod policy;
 mod standing;
+mod version;
 mod warnings;
 
 pub use approvals::spent as spent_approvals;
-pub use events::{Event, events};
+pub use events::{Event, changes, events};
 pub use image::{ImageReport, report as image};
 pub use policy::status;

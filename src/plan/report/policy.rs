@@ -3,7 +3,7 @@
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
 
 use super::image::ImageReport;
-use super::{approvals, history, warnings};
+use super::{approvals, history, version, warnings};
 use crate::api::{
     Finding, ImageStatus, PolicyStatus, ProposalEnd, PullRequestStatus, Reason, State, Truth, Warning,
     transition_time,
@@ -52,6 +52,9 @@ pub fn status(
         applied: format!("{applied}/{}", images.len()),
         state: first.map(|(_, finding)| finding.state),
         reason: first.map(|(_, finding)| finding.reason),
+        version: first
+            .map(|(first, _)| version::column(first, images.iter().map(|it| &it.status)))
+            .unwrap_or_default(),
         message: first.map(describe).unwrap_or_default(),
         conditions: if keeps_conditions {
             last.conditions.clone()
@@ -68,6 +71,7 @@ pub fn status(
         history: history::next(last.history.clone(), &images),
         releases: releases::next(context, last, plans),
         upstream_uids: upstream::ancestors(facts.policy, &context.clearances.upstreams),
+        outbox: last.outbox.clone(),
         images: images.into_iter().map(|image| image.status).collect(),
     };
     if status != *last {

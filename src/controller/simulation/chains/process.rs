@@ -21,7 +21,9 @@ use crate::controller::simulation::scenario::{NAMESPACE, image_index, tag};
 use crate::controller::simulation::workers::scanner::find_best;
 use crate::controller::simulation::world::api_server::failure;
 use crate::controller::upstreams::RemoteAnswer;
+use crate::notify::Outgoing;
 use crate::plan::Event;
+use crate::plan::builds::{BuildAnswers, BuildQuery};
 use crate::plan::clearance::{Approval, RemotePolicy, UpstreamRequest};
 use crate::plan::git::{GitAnswers, GitRequests};
 use crate::plan::proof::{RenderAnswer, RenderQuery, RenderRequests};
@@ -143,6 +145,18 @@ impl Environment for Surroundings<'_> {
     fn request_git(&self, _: &PolicyRef, _: GitRequests, _: &[Trace]) {}
 
     fn request_renders(&self, _: &PolicyRef, _: RenderRequests, _: &[Trace]) {}
+
+    fn build_answers(&self, _: &PolicyRef) -> Option<BuildAnswers> {
+        None
+    }
+
+    fn request_builds(&self, _: &PolicyRef, _: Vec<BuildQuery>) {}
+
+    fn deliveries(&self, _: &PolicyRef) -> Vec<(String, String)> {
+        Vec::new()
+    }
+
+    fn request_deliveries(&self, _: &PolicyRef, _: Outgoing) {}
 
     fn request_upstreams(&self, _: &PolicyRef, _: Vec<UpstreamRequest>) {}
 

@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use crate::api::{NoticeEvent, Outbox};
+
 use jiff::Timestamp;
 
 #[derive(Default)]
@@ -25,4 +27,16 @@ pub struct ImageHistory {
     /// The version that a person has stepped down from while landfall was at rest, until anything else changes.
     pub stepped_down_from: Option<String>,
     pub wipes: u32,
+}
+
+/// A policy's UID, an alias, and that image's last write.
+pub type WriteName = (Option<String>, String, String);
+
+/// What a notifier would have been told.
+#[derive(Default)]
+pub struct Messages {
+    pub outboxes: BTreeMap<Option<String>, Option<Outbox>>,
+    pub told: BTreeSet<(WriteName, NoticeEvent)>,
+    /// The images and versions that have just been told as landed.
+    pub unjudged: Vec<(usize, String)>,
 }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::failures::Failures;
-use super::history::ImageHistory;
+use super::history::{ImageHistory, Messages};
 use super::promise::{Breach, Promise};
 use super::verdicts::Verdicts;
 use crate::controller::simulation::scenario::{ALIASES, PolicyId, Versions, minor};
@@ -23,6 +23,7 @@ pub struct Oracle {
     pub is_rival_deleted: bool,
     pub(super) images: BTreeMap<(PolicyId, usize), ImageHistory>,
     pub(super) failures: Failures,
+    pub(super) messages: Messages,
     /// The policies whose source has been rendered.
     pub(super) has_rendered: BTreeSet<PolicyId>,
     /// What landfall's writes have replaced.

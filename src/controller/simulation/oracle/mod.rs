@@ -6,6 +6,7 @@ mod failures;
 mod history;
 mod judge;
 mod landings;
+mod messages;
 mod outcome;
 pub mod promise;
 mod readers;

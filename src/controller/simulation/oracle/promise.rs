@@ -39,6 +39,8 @@ pub enum Promise {
     BestVersionLands,
     /// Whatever has gone before, a good version that is pushed ends `Applied`, wherever the evidence can tell.
     GoodVersionIsApplied,
+    /// A notifier hears of each write and of its landing once, and of each stall.
+    EachOutcomeIsToldOnce,
     ComesToRest,
     NoPanic,
 }
