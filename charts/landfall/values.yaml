@@ -47,6 +47,8 @@ config:
   allowedRegistries: []
   # The Helm that renders are made with, 3 or 4. By default, the one that this Argo CD has: 3 before Argo CD 3.5.
   # helmVersion: 3
+  # How long a source must have stayed as it is before it is rendered ahead of its next update.
+  # warmUpAfter: 30s
   # Defaults for the same fields of each policy's writeBack.git.
   # git:
   #   commit:

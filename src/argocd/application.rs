@@ -1,6 +1,8 @@
 //! An Application, trimmed to what landfall uses. Equal copies lead to equal decisions, so a watcher
 //! compares them to tell which of Argo CD's many status writes matter.
 
+use std::hash::Hash;
+
 use jiff::Timestamp;
 use serde_json::Value;
 
@@ -104,6 +106,16 @@ pub fn instance_name(namespace: &str, name: &str, argocd_namespace: &str) -> Str
 }
 
 impl Application {
+    /// Of the JSON of its sources.
+    pub(crate) fn source_bytes(&self) -> usize {
+        self.sources.bytes()
+    }
+
+    /// Changes with its sources, and with the revisions that Argo CD has found for them.
+    pub(crate) fn render_basis(&self) -> impl Hash {
+        (&self.sources, &self.revisions)
+    }
+
     pub fn from_json(app: &Value) -> Self {
         if at(app, "/spec/sourceHydrator").is_object() {
             let hydrated_commit = HydratedCommit::of(app).map(Box::new);

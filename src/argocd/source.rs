@@ -1,5 +1,6 @@
 //! The `source` or `sources` of a spec, a comparison or a sync, and the tool that renders each.
 
+use std::hash::{Hash, Hasher};
 use std::sync::{Arc, OnceLock};
 
 use serde_json::Value;
@@ -26,6 +27,12 @@ impl Clone for Sources {
 impl PartialEq for Sources {
     fn eq(&self, other: &Self) -> bool {
         (self.plural, &self.json) == (other.plural, &other.json)
+    }
+}
+
+impl Hash for Sources {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        (self.plural, &self.json).hash(state);
     }
 }
 
@@ -65,6 +72,11 @@ impl Sources {
         self.parsed.get_or_init(|| {
             self.json.as_ref().and_then(|json| serde_json::from_str(json).ok()).unwrap_or_default()
         })
+    }
+
+    /// Of their JSON.
+    pub(crate) fn bytes(&self) -> usize {
+        self.json.as_ref().map_or(0, |json| json.len())
     }
 
     pub fn is_empty(&self) -> bool {

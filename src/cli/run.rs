@@ -5,12 +5,13 @@ use std::net::{IpAddr, SocketAddr};
 use std::path::PathBuf;
 
 use anyhow::Context;
+use tokio::runtime::{Builder, Handle};
 use tokio::signal::unix::{SignalKind, signal};
 use tracing_subscriber::EnvFilter;
 
 use super::listen::Listen;
 use crate::config::Config;
-use crate::controller::{self, Candidacy, Settings, Shard};
+use crate::controller::{self, Candidacy, Settings, Shard, Threads};
 use crate::git::Scratch;
 use crate::registry::{CredentialContext, Registries};
 use crate::telemetry::{LogFormat, Telemetry};
@@ -113,19 +114,16 @@ pub fn execute(arguments: Arguments) -> anyhow::Result<()> {
     let filter = EnvFilter::try_new(&arguments.log).context("cannot read --log")?;
     let _telemetry = Telemetry::start(filter, arguments.log_format);
     let threads = std::thread::available_parallelism().map_or(1, usize::from).min(THREADS);
-    tokio::runtime::Builder::new_multi_thread()
-        .worker_threads(threads)
-        .enable_all()
-        .build()?
-        .block_on(operate(arguments))
+    let work = Builder::new_multi_thread().worker_threads(threads).enable_all().build()?;
+    Builder::new_current_thread().enable_all().build()?.block_on(operate(arguments, work.handle().clone()))
 }
 
-async fn operate(arguments: Arguments) -> anyhow::Result<()> {
+async fn operate(arguments: Arguments, work: Handle) -> anyhow::Result<()> {
     let config = arguments.config.as_deref().map(Config::load).transpose()?.unwrap_or_default();
     let webhooks = webhook_server(&arguments, &config).await?;
-    let kube = kube::Client::try_default()
-        .await
-        .context("cannot find a cluster; run in a Pod, or set KUBECONFIG")?;
+    let missing = "cannot find a cluster; run in a Pod, or set KUBECONFIG";
+    let control_client = kube::Client::try_default().await.context(missing)?;
+    let kube = work.spawn(kube::Client::try_default()).await?.context(missing)?;
     let credential_context = CredentialContext {
         kube: Some(kube.clone()),
         namespace: arguments.argocd_namespace.clone(),
@@ -161,7 +159,8 @@ async fn operate(arguments: Arguments) -> anyhow::Result<()> {
         tracing::info!("stopping");
     };
     tracing::info!(version = env!("CARGO_PKG_VERSION"), probes = %probes.local_addr()?, "starting");
-    Ok(controller::run(kube, registries, settings, probes, webhooks, shutdown).await?)
+    let threads = Threads { control_client, work, work_client: kube };
+    Ok(controller::run(threads, registries, settings, probes, webhooks, shutdown).await?)
 }
 
 fn candidacy(

@@ -41,6 +41,9 @@ pub struct Config {
     pub limits: Limits,
     /// The Helm that renders are made with. By default, the one that Argo CD has.
     pub helm_version: Option<HelmVersion>,
+    /// How long a source must have stayed as it is before it is rendered ahead of its next update.
+    #[serde(deserialize_with = "fields::optional_duration")]
+    pub warm_up_after: Option<Duration>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]

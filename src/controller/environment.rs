@@ -15,7 +15,7 @@ use crate::plan::Event;
 use crate::plan::builds::{BuildAnswers, BuildQuery};
 use crate::plan::clearance::{Approval, RemotePolicy, UpstreamRequest};
 use crate::plan::git::{GitAnswers, GitRequests};
-use crate::plan::proof::{RenderAnswer, RenderQuery, RenderRequests};
+use crate::plan::proof::{Baseline, RenderAnswer, RenderQuery, RenderRequests};
 use crate::plan::scan::{Scan, ScanRequest};
 use crate::registry::FoundTag;
 use crate::telemetry::Trace;
@@ -24,6 +24,10 @@ use crate::telemetry::Trace;
 /// has another answer. `causes` are the traces that the work continues.
 pub(super) trait Environment {
     fn now(&self) -> Timestamp;
+    /// Runs `work`. If that `is_heavy`, no other policy waits for it.
+    fn compute<T>(&self, is_heavy: bool, work: impl FnOnce() -> T) -> T;
+    /// Whether many policies are waiting for their reconciles.
+    fn do_others_wait(&self) -> bool;
 
     /// By alias.
     fn scans(&self, policy: &PolicyRef) -> HashMap<String, Scan>;
@@ -42,6 +46,7 @@ pub(super) trait Environment {
     fn request_renders(&self, policy: &PolicyRef, requests: RenderRequests, causes: &[Trace]);
     fn request_upstreams(&self, policy: &PolicyRef, requests: Vec<UpstreamRequest>);
     fn request_builds(&self, policy: &PolicyRef, queries: Vec<BuildQuery>);
+    fn request_baseline(&self, policy: &PolicyRef, baseline: Option<Baseline>);
     fn request_deliveries(&self, policy: &PolicyRef, outgoing: Outgoing);
 
     /// Returns the policy as stored. It fails with 409 unless the policy's `resourceVersion` is current.

@@ -7,7 +7,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use k8s_openapi::api::core::v1::ObjectReference;
 use k8s_openapi::api::events::v1::Event;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::MicroTime;
@@ -23,6 +23,8 @@ use crate::telemetry::metrics::{Queue, QueuedItem};
 
 /// Enough for an update of 5,000 policies at once. With a longer queue, reconciles wait.
 const QUEUED: usize = 16_384;
+/// For how long an Event lets updates have the API server first.
+const LONGEST_DELAY: SignedDuration = SignedDuration::from_mins(2);
 const DEADLINE: Duration = Duration::from_secs(10);
 
 pub struct EventPublisher {
@@ -71,7 +73,12 @@ async fn create_all(kube: kube::Client, instance: String, queued: Arc<Mutex<mpsc
     let mut queued = queued.lock().await;
     while let Some(item) = queued.recv().await {
         match item {
-            QueueItem::Publish(what, _waiting) => create(&kube, &instance, *what).await,
+            QueueItem::Publish(what, _waiting) => {
+                while Queue::has_backlog() && Timestamp::now().duration_since(what.2) < LONGEST_DELAY {
+                    tokio::time::sleep(Duration::from_millis(200)).await;
+                }
+                create(&kube, &instance, *what).await;
+            }
             QueueItem::Flush(done) => drop(done),
         }
     }

@@ -11,9 +11,10 @@ use super::cache::Cache;
 use super::environment::Environment;
 use super::events::EventPublisher;
 use super::patch::{self, PatchReply};
-use super::reconcile::Reconciler;
+use super::reconcile::{Reconciler, Requeue};
 use super::remote::RemoteUpstreams;
 use super::replica::Replica;
+use super::runner::Next;
 use super::settings::Settings;
 use super::upstreams::RemoteAnswer;
 use super::workers::Workers;
@@ -26,12 +27,13 @@ use crate::plan::Event;
 use crate::plan::builds::{BuildAnswers, BuildQuery};
 use crate::plan::clearance::{Approval, RemotePolicy, UpstreamRequest};
 use crate::plan::git::{GitAnswers, GitRequests};
-use crate::plan::proof::{RenderAnswer, RenderQuery, RenderRequests};
+use crate::plan::proof::{Baseline, RenderAnswer, RenderQuery, RenderRequests};
 use crate::plan::scan::{Scan, ScanRequest};
 use crate::registry::{BuildReader, FoundTag, Scanner};
 use crate::render::{Prover, RenderPool};
-use crate::runtime::Term;
+use crate::runtime::{Rank, Term};
 use crate::telemetry::Trace;
+use crate::telemetry::metrics::Queue;
 
 /// How long a shutdown waits for the Events that are still queued.
 const LAST_EVENTS: Duration = Duration::from_secs(2);
@@ -46,6 +48,14 @@ struct Leader {
 impl Environment for Leader {
     fn now(&self) -> Timestamp {
         Timestamp::now()
+    }
+
+    fn compute<T>(&self, is_heavy: bool, work: impl FnOnce() -> T) -> T {
+        if is_heavy { tokio::task::block_in_place(work) } else { work() }
+    }
+
+    fn do_others_wait(&self) -> bool {
+        Queue::Reconcile.is_long()
     }
 
     fn scans(&self, policy: &PolicyRef) -> HashMap<String, Scan> {
@@ -85,7 +95,12 @@ impl Environment for Leader {
     }
 
     fn request_renders(&self, policy: &PolicyRef, requests: RenderRequests, causes: &[Trace]) {
-        self.workers.prover.want(policy, requests, causes);
+        let rank = if requests.questions.is_empty() { Rank::LAST } else { self.workers.scanner.rank(policy) };
+        self.workers.prover.want(policy, requests, causes, rank);
+    }
+
+    fn request_baseline(&self, policy: &PolicyRef, baseline: Option<Baseline>) {
+        self.workers.prover.warm_up.want(policy, baseline);
     }
 
     fn request_upstreams(&self, policy: &PolicyRef, requests: Vec<UpstreamRequest>) {
@@ -140,8 +155,13 @@ pub async fn lead(replica: &Arc<Replica>, term: Term, shutdown: impl Future<Outp
             wake.clone(),
             supervisor.clone(),
         ),
-        git: Git::new(credentials, *limits, scratch, wake.clone(), term.clone(), supervisor.clone()),
-        prover: Prover::new(render_pool.clone(), wake.clone(), supervisor.clone()),
+        git: Git::new(credentials, render_pool.mirrors(), wake.clone(), term.clone(), supervisor.clone()),
+        prover: Prover::new(
+            render_pool.clone(),
+            registries.config().warm_up_after,
+            wake.clone(),
+            supervisor.clone(),
+        ),
         upstreams: RemoteUpstreams::new(
             kube.clone(),
             limits.request_timeout,
@@ -179,9 +199,15 @@ pub async fn lead(replica: &Arc<Replica>, term: Term, shutdown: impl Future<Outp
     let reconcile = |policy: PolicyRef| {
         let leader = leader.clone();
         let term = term.clone();
-        async move { term.within(leader.reconciler.reconcile(&*leader, &policy)).await?.timer() }
+        async move {
+            match term.within(leader.reconciler.reconcile(&*leader, &policy)).await {
+                Some(Requeue::Behind) => Next::Behind,
+                requeue => requeue.and_then(Requeue::timer).map_or(Next::Never, Next::After),
+            }
+        }
     };
-    runner::run(woken, reconcile, shutdown).await;
+    let workers = leader.workers.clone();
+    runner::run(woken, move |policy| workers.scanner.rank(policy), reconcile, shutdown).await;
     tokio::time::timeout(LAST_EVENTS, leader.events.flushed()).await.ok();
 }
 

@@ -35,6 +35,9 @@ const DEADLINE: Duration = Duration::from_secs(60);
 const AFTER_ERROR: Duration = Duration::from_secs(5);
 /// A timer does not follow the clock when that is set. So each policy runs after between half of this and all of it.
 const LONGEST_SLEEP: Duration = Duration::from_secs(1800);
+/// A plan for sources of this size, or after one that took this long, is made beside the shared threads.
+const HEAVY_BYTES: usize = 16 << 10;
+const HEAVY_TIME: Duration = Duration::from_millis(50);
 const LONGEST_REFUSAL_WAIT: Duration = Duration::from_secs(120);
 /// How long to wait before a refused patch is sent again: 2 s, 4 s, 8 s and so on.
 const REFUSAL_WAITS: ExponentialBuilder = ExponentialBuilder::new()
@@ -60,6 +63,8 @@ pub(super) enum Requeue {
     After(Duration),
     /// Nothing is due until a fact changes.
     OnChange,
+    /// Its patch is made, and others wait for theirs. The status records it after those.
+    Behind,
     /// The policy is gone, or in another shard.
     Never,
 }
@@ -71,6 +76,7 @@ impl Requeue {
         match self {
             Self::After(wait) => Some(wait.min(longest)),
             Self::OnChange => Some(longest),
+            Self::Behind => Some(Duration::ZERO),
             Self::Never => None,
         }
     }
@@ -93,6 +99,10 @@ struct ReconcileState {
     /// them, it is behind.
     replaced_versions: Vec<String>,
     refused_patch: Option<Box<RefusedPatch>>,
+    /// The Application after a patch that the status has yet to record.
+    unrecorded: Option<Box<Application>>,
+    /// Whether its last plan took long.
+    is_heavy: bool,
     rollouts: Rollouts,
     upstreams: HealthSightings,
 }
@@ -156,6 +166,7 @@ fn withdraw_requests(env: &impl Environment, key: &PolicyRef) {
     env.request_git(key, Default::default(), &[]);
     env.request_upstreams(key, Vec::new());
     env.request_builds(key, Vec::new());
+    env.request_baseline(key, None);
     env.request_deliveries(key, Default::default());
 }
 
@@ -199,16 +210,46 @@ enum NextStep {
 impl<E: Environment> PolicyRun<'_, E> {
     /// A patch is followed by a second round, which records what became of it.
     async fn converge(&mut self) -> Result<Requeue, ReconcileError> {
-        let mut app = self.reconciler.cache.read().applications.get(&self.application_name());
-        let mut last_patch = self.state.refused_patch.as_ref().map(|refused| refused.outcome.clone());
+        let is_own = |app: &Application| app.name == self.policy.spec.application_ref.name;
+        if let Some(patched) = self.state.unrecorded.take().filter(|app| is_own(app)) {
+            let generation = patched.generation;
+            let requeue = self.converge_from(Some(*patched), Some(PatchOutcome::Made)).await?;
+            let present = self.reconciler.cache.read().applications.get(&self.application_name());
+            // A change that has come since has woken this very reconcile.
+            return Ok(if present.is_some_and(|app| app.generation <= generation) {
+                requeue
+            } else {
+                Requeue::Behind
+            });
+        }
+        let app = self.reconciler.cache.read().applications.get(&self.application_name());
+        let refusal = self.state.refused_patch.as_ref().map(|refused| refused.outcome.clone());
+        self.converge_from(app, refusal).await
+    }
+
+    async fn converge_from(
+        &mut self,
+        mut app: Option<Application>,
+        mut last_patch: Option<PatchOutcome>,
+    ) -> Result<Requeue, ReconcileError> {
         loop {
             let gathered = self.gather(app.as_ref());
-            let Some(plan) = self.plan(gathered, app.as_ref(), last_patch.as_ref()) else {
+            let started = Instant::now();
+            let is_heavy =
+                self.state.is_heavy || app.as_ref().is_some_and(|app| app.source_bytes() > HEAVY_BYTES);
+            let plan = self.env.compute(is_heavy, || self.plan(gathered, app.as_ref(), last_patch.as_ref()));
+            self.state.is_heavy = started.elapsed() > HEAVY_TIME;
+            let Some(plan) = plan else {
                 // The cached Application is from before landfall's last patch. Its watch will bring the newer one.
                 return Ok(Requeue::OnChange);
             };
             match self.apply(plan, app.as_ref(), last_patch.as_ref()).await? {
                 NextStep::Finish(requeue) => return Ok(requeue),
+                NextStep::RecordPatch(patched) if self.env.do_others_wait() => {
+                    // A clone drops what the plan has parsed.
+                    self.state.unrecorded = Some(patched.clone());
+                    return Ok(Requeue::Behind);
+                }
                 NextStep::RecordPatch(patched) => {
                     app = Some(*patched);
                     last_patch = Some(PatchOutcome::Made);
@@ -278,6 +319,7 @@ impl<E: Environment> PolicyRun<'_, E> {
         self.env.request_builds(self.key, plan.builds.into_iter().map(|build| build.query).collect());
         self.env.request_scans(self.key, plan.wants);
         self.env.request_renders(self.key, plan.renders, &self.causes);
+        self.env.request_baseline(self.key, plan.baseline);
         self.env.request_upstreams(self.key, plan.upstreams);
 
         // Before a patch the status is stored even if it is unchanged: that proves the cached policy current.

@@ -1,71 +1,83 @@
-//! Runs the reconciles of the policies that are woken, on `kube`'s `Controller`: in order of arrival, each once
+//! Runs the reconciles of the policies that are woken, on `kube`'s `Controller`: as `admission` lets them in, each once
 //! however often it was woken, and never beside itself.
 //!
 //! The cache has the policies, compressed. The `Controller`'s store has only a stub with each one's name.
 
-use std::collections::HashMap;
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures::channel::mpsc::{UnboundedReceiver, UnboundedSender, unbounded};
 use futures::channel::oneshot;
 use futures::{FutureExt, Stream, StreamExt, stream};
 use kube::core::{ObjectMeta, PartialObjectMeta, PartialObjectMetaExt};
 use kube::runtime::controller::{Action, Config, Controller};
+use kube::runtime::reflector::ObjectRef;
 use kube::runtime::reflector::store::Writer;
-use kube::runtime::reflector::{ObjectRef, Store};
 use kube::runtime::watcher::Event;
 use parking_lot::Mutex;
 
+use super::admission::Admission;
 use crate::api::{ImageUpdatePolicy, PolicyRef};
-use crate::telemetry::metrics::{Queue, QueuedItem};
+use crate::runtime::Rank;
 
-/// Reconciles wait only for the API server, so this bounds the load on it.
-const CONCURRENCY: u16 = 16;
+/// How long a reconcile may keep its slot.
+const SHARE: Duration = Duration::from_secs(1);
+/// With those that have given up their slots, as all do while the API server hangs.
+const MOST_AT_ONCE: u16 = 512;
 /// How long a shutdown waits for the reconciles under way. To cut one off loses nothing.
 const GRACE: Duration = Duration::from_secs(5);
 const AFTER_PANIC: Duration = Duration::from_secs(60);
 
 type Stub = PartialObjectMeta<ImageUpdatePolicy>;
 
+/// When a policy runs again, unless it is woken before.
+pub enum Next {
+    After(Duration),
+    /// Once those that wait now have had their turns.
+    Behind,
+    /// It is gone.
+    Never,
+}
+
 /// The `Controller` would pass a panic on, and so end with it.
 #[derive(Debug, thiserror::Error)]
 #[error("the reconcile has panicked")]
 struct Panicked;
 
-/// `reconcile` returns after how long to run again unless woken, or `None` for a policy that is gone.
 pub async fn run<F>(
-    woken: impl Stream<Item = PolicyRef> + Send + 'static,
+    woken: impl Stream<Item = PolicyRef>,
+    rank: impl Fn(&PolicyRef) -> Rank + Send + Sync + 'static,
     reconcile: impl Fn(PolicyRef) -> F,
     shutdown: impl Future<Output = ()>,
 ) where
-    F: Future<Output = Option<Duration>> + Send + 'static,
+    F: Future<Output = Next> + Send + 'static,
 {
-    run_with(Arc::new(Stubs::new().into()), woken, reconcile, shutdown).await;
+    let (runner, triggers) = Runner::new(rank);
+    run_with(runner, triggers, woken, reconcile, shutdown).await;
 }
 
 async fn run_with<F>(
-    stubs: Arc<Mutex<Stubs>>,
-    woken: impl Stream<Item = PolicyRef> + Send + 'static,
+    runner: Arc<Runner>,
+    triggers: UnboundedReceiver<ObjectRef<Stub>>,
+    woken: impl Stream<Item = PolicyRef>,
     reconcile: impl Fn(PolicyRef) -> F,
     shutdown: impl Future<Output = ()>,
 ) where
-    F: Future<Output = Option<Duration>> + Send + 'static,
+    F: Future<Output = Next> + Send + 'static,
 {
-    let store = stubs.lock().store.clone();
-    let triggers = woken.map({
-        let stubs = stubs.clone();
-        move |policy| stubs.lock().enqueue(policy)
-    });
-    let reconcile_stub = |stub: Arc<Stub>, stubs: Arc<Mutex<Stubs>>| {
-        let policy = stubs.lock().dequeue(&stub);
-        let reconciled = AssertUnwindSafe(reconcile(policy)).catch_unwind();
+    let store = runner.state.lock().stubs.as_reader();
+    let reconcile_stub = |stub: Arc<Stub>, runner: Arc<Runner>| {
+        let mut policy = PolicyRef::new(stub.metadata.name.as_deref().unwrap_or_default());
+        policy.namespace.clone_from(&stub.metadata.namespace);
+        let has_slot = runner.state.lock().admission.start(&policy);
+        let work = has_slot.then(|| Box::pin(reconcile(policy.clone())));
         async move {
-            let Some(wait) = reconciled.await.map_err(|_| Panicked)? else {
-                stubs.lock().remove_unless_queued(&stub);
+            let Some(work) = work else {
+                runner.wake(policy);
                 return Ok(Action::await_change());
             };
-            Ok(Action::requeue(wait))
+            runner.follow(&policy, work).await
         }
     };
     let after_panic = |stub: Arc<Stub>, error: &Panicked, _| {
@@ -77,9 +89,9 @@ async fn run_with<F>(
     let (stop, stopped) = oneshot::channel::<()>();
     let controller = Controller::for_stream(stream::empty(), store)
         .reconcile_on(triggers)
-        .with_config(Config::default().concurrency(CONCURRENCY))
+        .with_config(Config::default().concurrency(MOST_AT_ONCE))
         .graceful_shutdown_on(stopped.map(drop))
-        .run(reconcile_stub, after_panic, stubs);
+        .run(reconcile_stub, after_panic, runner.clone());
     let grace = async {
         shutdown.await;
         drop(stop);
@@ -89,49 +101,85 @@ async fn run_with<F>(
         biased;
         () = grace => {}
         () = controller.for_each(async |_| {}) => {}
+        () = woken.for_each(async |policy| runner.wake(policy)) => {}
     }
 }
 
-/// The `Controller` reconciles only what is in its store. So a policy has a stub from its first wake until a
-/// reconcile has found it gone, and has forgotten its work.
-struct Stubs {
-    writer: Writer<Stub>,
-    store: Store<Stub>,
-    /// The policies that are woken and whose reconcile has not started, each with its count in the metric.
-    queued: HashMap<Box<ObjectRef<Stub>>, QueuedItem>,
+struct Runner {
+    state: Mutex<RunnerState>,
+    rank: Box<dyn Fn(&PolicyRef) -> Rank + Send + Sync>,
+    triggers: UnboundedSender<ObjectRef<Stub>>,
 }
 
-impl Stubs {
-    fn new() -> Self {
-        let mut writer = Writer::default();
+struct RunnerState {
+    admission: Admission,
+    /// The `Controller` reconciles only what is in its store. So a policy has a stub from its first admission until a
+    /// reconcile has found it gone.
+    stubs: Writer<Stub>,
+}
+
+impl Runner {
+    fn new(
+        rank: impl Fn(&PolicyRef) -> Rank + Send + Sync + 'static,
+    ) -> (Arc<Self>, UnboundedReceiver<ObjectRef<Stub>>) {
+        let (triggers, triggered) = unbounded();
+        let mut stubs = Writer::default();
         // The `Controller` waits for the end of a first list.
-        writer.apply_watcher_event(&Event::InitDone);
-        Self { store: writer.as_reader(), writer, queued: HashMap::new() }
+        stubs.apply_watcher_event(&Event::InitDone);
+        let state = RunnerState { admission: Admission::default(), stubs }.into();
+        (Arc::new(Self { state, rank: Box::new(rank), triggers }), triggered)
     }
 
-    fn enqueue(&mut self, PolicyRef { name, namespace, .. }: PolicyRef) -> ObjectRef<Stub> {
-        let metadata = ObjectMeta { name: Some(name), namespace, ..ObjectMeta::default() };
-        let stub: Stub = metadata.into_response_partial();
-        let reference = ObjectRef::from_obj(&stub);
-        self.writer.apply_watcher_event(&Event::Apply(stub));
-        self.queued.entry(reference.clone().into()).or_insert_with(|| Queue::Reconcile.enter());
-        reference
+    fn wake(&self, policy: PolicyRef) {
+        let rank = (self.rank)(&policy);
+        self.change(|state| state.admission.wake(policy, rank));
     }
 
-    fn dequeue(&mut self, stub: &Stub) -> PolicyRef {
-        let reference = ObjectRef::from_obj(stub);
-        self.queued.remove(&reference);
-        let mut policy = PolicyRef::new(&reference.name);
-        policy.namespace = reference.namespace;
-        policy
-    }
-
-    /// A policy may be made anew while the reconcile that found it gone is still running.
-    fn remove_unless_queued(&mut self, stub: &Stub) {
-        if !self.queued.contains_key(&ObjectRef::from_obj(stub)) {
-            self.writer.apply_watcher_event(&Event::Delete(stub.clone()));
+    /// Triggers each policy that has a slot after the change.
+    fn change(&self, change: impl FnOnce(&mut RunnerState)) {
+        let state = &mut *self.state.lock();
+        change(state);
+        while let Some(policy) = state.admission.admit() {
+            let stub = stub(&policy);
+            let reference = ObjectRef::from_obj(&stub);
+            state.stubs.apply_watcher_event(&Event::Apply(stub));
+            // The `Controller` is gone only when the leader is stopping.
+            self.triggers.unbounded_send(reference).ok();
         }
     }
+
+    async fn follow(
+        &self,
+        policy: &PolicyRef,
+        work: impl Future<Output = Next> + Unpin,
+    ) -> Result<Action, Panicked> {
+        let mut work = AssertUnwindSafe(work).catch_unwind();
+        let (next, was_slow) = match tokio::time::timeout(SHARE, &mut work).await {
+            Ok(next) => (next, false),
+            Err(_) => {
+                self.change(|state| state.admission.overrun(policy));
+                (work.await, true)
+            }
+        };
+        let is_gone = matches!(next, Ok(Next::Never));
+        self.change(|state| {
+            state.admission.finish(policy, was_slow && !is_gone);
+            match next {
+                Ok(Next::Never) => state.stubs.apply_watcher_event(&Event::Delete(stub(policy))),
+                Ok(Next::Behind) => state.admission.wake(policy.clone(), Rank::LAST),
+                Ok(Next::After(_)) | Err(_) => {}
+            }
+        });
+        Ok(match next.map_err(|_| Panicked)? {
+            Next::After(wait) => Action::requeue(wait),
+            Next::Behind | Next::Never => Action::await_change(),
+        })
+    }
+}
+
+fn stub(PolicyRef { name, namespace, .. }: &PolicyRef) -> Stub {
+    ObjectMeta { name: Some(name.clone()), namespace: namespace.clone(), ..ObjectMeta::default() }
+        .into_response_partial()
 }
 
 #[cfg(test)]
@@ -139,19 +187,18 @@ mod tests {
     use tokio::time::{Instant, sleep, sleep_until};
 
     use super::*;
+    use crate::controller::admission::SLOTS;
 
     /// What a run of 200 s leaves.
     struct Run {
         /// The second at which each reconcile has started.
         starts: Vec<(u64, char)>,
-        /// How many policies were queued after 5 s.
-        queued: usize,
         stubs_left: usize,
         ended: u64,
     }
 
     /// Wakes policies at the given seconds, 2 ms apart within one. A reconcile takes 10 s, and finds its policy
-    /// gone. But `t` asks for another after 100 s, and `p` panics.
+    /// gone if its name is a small letter. But `t` asks for another after 100 s, and `p` panics.
     async fn run_for(wakes: &[(u64, char)]) -> Run {
         let start = Instant::now();
         let woken = stream::iter(wakes.to_vec()).then(move |(second, name)| async move {
@@ -167,17 +214,18 @@ mod tests {
             async move {
                 sleep(Duration::from_secs(10)).await;
                 assert_ne!(name, 'p', "on purpose");
-                (name == 't').then_some(Duration::from_secs(100))
+                match name {
+                    't' => Next::After(Duration::from_secs(100)),
+                    'a'..='z' => Next::Never,
+                    _ => Next::After(Duration::from_secs(1000)),
+                }
             }
         };
-        let stubs = Arc::new(Mutex::new(Stubs::new()));
+        let (runner, triggers) = Runner::new(|_| Rank::default());
         let shutdown = sleep(Duration::from_secs(200));
-        let ((), queued) = tokio::join!(
-            run_with(stubs.clone(), woken.chain(stream::pending()), reconcile, shutdown),
-            sleep(Duration::from_secs(5)).map(|()| stubs.lock().queued.len()),
-        );
-        let stubs_left = stubs.lock().store.len();
-        Run { starts: starts.into_inner(), queued, stubs_left, ended: start.elapsed().as_secs() }
+        run_with(runner.clone(), triggers, woken.chain(stream::pending()), reconcile, shutdown).await;
+        let stubs_left = runner.state.lock().stubs.as_reader().len();
+        Run { starts: starts.into_inner(), stubs_left, ended: start.elapsed().as_secs() }
     }
 
     #[tokio::test(start_paused = true)]
@@ -189,12 +237,13 @@ mod tests {
     }
 
     #[tokio::test(start_paused = true)]
-    async fn those_over_the_concurrency_are_counted_and_run_in_order_of_arrival() {
-        let many: Vec<(u64, char)> =
-            ('A'..='J').chain('0'..='9').chain(['9']).map(|name| (0, name)).collect();
-        let Run { starts, queued, .. } = run_for(&many).await;
-        assert_eq!(starts[CONCURRENCY.into()..], [(10, '6'), (10, '7'), (10, '8'), (10, '9')]);
-        assert_eq!(queued, 4);
+    async fn case_102_reconciles_that_hang_hold_no_slot_and_then_wait_among_themselves() {
+        let hanging = |second| ('A'..='Z').chain('0'..='9').map(move |name| (second, name));
+        let wakes = hanging(0).chain([(3, 'a')]).chain(hanging(20)).chain([(21, 'b')]);
+        let Run { starts, .. } = run_for(&wakes.collect::<Vec<_>>()).await;
+        assert!(starts.contains(&(3, 'a')) && starts.contains(&(21, 'b')), "{starts:?}");
+        let started = |second| starts.iter().filter(|(at, _)| *at == second).count();
+        assert_eq!([20, 30, 40].map(started), [SLOTS, SLOTS, 4]);
     }
 
     #[tokio::test(start_paused = true)]

@@ -52,12 +52,15 @@ async fn readiness(State(replica): State<Arc<Replica>>) -> (StatusCode, &'static
 }
 
 async fn scrape(State(replica): State<Arc<Replica>>) -> impl IntoResponse {
-    let workers = replica.workers.read().clone();
-    let fleet = workers.map(|workers| {
-        let images = replica.cache.read().policies.census(Timestamp::now());
-        FleetGauges { images, owed_to_git: workers.git.unpushed() }
+    // It takes locks that the workers hold, and so must not take the Lease's thread.
+    let text = tokio::task::spawn_blocking(move || {
+        let workers = replica.workers.read().clone();
+        metrics::scrape(workers.map(|workers| {
+            let images = replica.cache.read().policies.census(Timestamp::now());
+            FleetGauges { images, owed_to_git: workers.git.unpushed() }
+        }))
     });
-    ([(CONTENT_TYPE, metrics::CONTENT_TYPE)], metrics::scrape(fleet))
+    ([(CONTENT_TYPE, metrics::CONTENT_TYPE)], text.await.unwrap_or_default())
 }
 
 async fn hints(State(replica): State<Arc<Replica>>, request: Request) -> Result<Json<usize>, StatusCode> {

@@ -2,7 +2,6 @@
 //! server rejects the push, it bisects them, so that one Application's commit does not hold up the others.
 
 use std::collections::VecDeque;
-use std::sync::Arc;
 use std::time::Duration;
 
 use super::commit::{BranchBuilder, LocalCommit};
@@ -10,12 +9,12 @@ use super::error::GitError;
 use super::job::{PushJob, PushOutcome};
 use super::listing::{Branches, Listing};
 use super::mirror::Mirror;
+use super::needs::Needs;
 use super::transport::{Connection, PushResult, RefUpdate};
 use crate::api::{Finding, Reason};
-use crate::plan::git::FileRequest;
 
 /// How often one delivery applies its changes again because the branch has moved.
-const RACES: usize = 8;
+const RACES: usize = 20;
 /// How often one delivery halves a rejected push. That is enough to find one bad commit in a thousand, and
 /// bounds what a protected branch costs.
 const SPLITS: usize = 10;
@@ -29,7 +28,9 @@ type CommitJobs = Vec<PushJob>;
 struct Delivery<'a> {
     mirror: &'a Mirror,
     connection: &'a Connection,
-    requests: &'a [Arc<FileRequest>],
+    needs: &'a Needs,
+    /// Whether all changes go to base branches, so that a tip is all that a new try needs.
+    is_direct: bool,
     is_wanted: &'a dyn Fn(&PushJob) -> bool,
     listing: Listing,
     batches: VecDeque<Vec<CommitJobs>>,
@@ -38,15 +39,16 @@ struct Delivery<'a> {
     splits: usize,
 }
 
-/// `requests` are all that the repository has, so that the listing which is returned serves them all.
+/// The listing that is returned serves all of `needs`. It is an error if their history could not be fetched.
 pub fn deliver(
     mirror: &Mirror,
     connection: &Connection,
-    requests: &[Arc<FileRequest>],
+    needs: &Needs,
     listing: Listing,
     mut jobs: Vec<PushJob>,
     is_wanted: &dyn Fn(&PushJob) -> bool,
-) -> (Listing, Vec<(PushJob, PushOutcome)>) {
+) -> (Result<Listing, GitError>, Vec<(PushJob, PushOutcome)>) {
+    let is_direct = jobs.iter().all(|job| job.request.query.side.is_none());
     jobs.sort_by_cached_key(|job| {
         (job.change.names.namespace.clone(), job.change.names.application.clone(), job.request.alias.clone())
     });
@@ -68,7 +70,8 @@ pub fn deliver(
     let mut delivery = Delivery {
         mirror,
         connection,
-        requests,
+        needs,
+        is_direct,
         is_wanted,
         listing,
         batches,
@@ -91,7 +94,8 @@ pub fn deliver(
             delivery.settle(vec![open], || PushOutcome::InDoubt(error.finding()));
         }
     }
-    (delivery.listing, delivery.outcomes)
+    let Delivery { listing, outcomes, .. } = delivery;
+    (needs.fetch_history(mirror, connection, &listing).map(|()| listing), outcomes)
 }
 
 impl Delivery<'_> {
@@ -166,8 +170,10 @@ impl Delivery<'_> {
 
         let committed = || builders.iter().flat_map(|(_, commits)| commits).map(|(group, _)| group);
         let are_wanted = || committed().flatten().all(self.is_wanted);
+        // On a busy branch, each request between the fetch and the push is time in which another commit comes.
+        let connection = self.connection.clone().hurried(self.is_direct && self.races > 0);
         let Some(PushResult { refused, words }) =
-            self.connection.push(&reader.repository, &updates, are_wanted)?
+            connection.push(&reader.repository, &updates, are_wanted)?
         else {
             // The commits are made again, without the changes that have been withdrawn.
             self.batches.push_front(committed().cloned().collect());
@@ -187,14 +193,17 @@ impl Delivery<'_> {
                 (None, None) => {}
             }
         }
-        self.mirror.note_tips(&self.listing);
+        self.mirror.note_commits(&self.listing.branches.values().copied().collect::<Vec<_>>())?;
         if failed.is_empty() {
             return Ok(());
         }
 
         // Servers word a lost race in many ways. That the branch has moved is the one sure sign.
-        std::thread::sleep(Duration::from_millis(fastrand::u64(0..=50 * self.races as u64)));
-        self.listing = self.mirror.fetch(self.connection, self.requests)?;
+        std::thread::sleep(Duration::from_millis(fastrand::u64(0..=50 * self.races.min(8) as u64)));
+        self.listing = match self.is_direct {
+            true => self.needs.fetch_tips(self.mirror, self.connection),
+            false => self.needs.fetch(self.mirror, self.connection),
+        }?;
         let has_moved =
             failed.iter().any(|(branch, old, ..)| self.listing.branches.get(branch) != old.as_ref());
         let finding = match failed.first() {

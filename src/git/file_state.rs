@@ -20,8 +20,8 @@ const SEARCHED_COMMITS: usize = 2000;
 pub struct ReadJob {
     pub policy: Arc<PolicyRef>,
     pub request: Arc<FileRequest>,
-    /// The last listing that the request's login has made.
-    pub listing: Option<Arc<Listing>>,
+    /// The last listing that the request's login has made, and the mirror with its commits.
+    pub listing: Option<(Arc<Listing>, Arc<Mirror>)>,
     /// Why that login cannot list the repository now.
     pub outage: Option<Finding>,
     /// The state in the request's last answer.
@@ -48,34 +48,41 @@ pub struct ReadResult {
     pub found_commit: Option<String>,
 }
 
-pub fn read_all(mirror: &Mirror, jobs: Vec<ReadJob>) -> Vec<ReadResult> {
-    let reader = mirror.open().map_err(|error| error.finding());
+pub fn read_all(jobs: Vec<ReadJob>) -> Vec<ReadResult> {
+    let mut opened: Option<(Arc<Mirror>, Result<MirrorReader, Finding>)> = None;
     let mut results: Vec<ReadResult> = Vec::new();
     for job in jobs {
+        let Some((listing, mirror)) = job.listing.clone() else {
+            // Its login has not listed the repository, and may not have failed to either.
+            let outage = job.outage.clone();
+            let failed = |outage| ReadResult { state: Err(outage), job, cached: None, found_commit: None };
+            results.extend(outage.map(failed));
+            continue;
+        };
+        opened.take_if(|(other, _)| !Arc::ptr_eq(other, &mirror));
+        let (_, reader) =
+            opened.get_or_insert_with(|| (mirror.clone(), mirror.open().map_err(|error| error.finding())));
         let sibling = results.last().map(|last| &last.job).filter(|last| last.policy == job.policy);
-        let result = read(mirror, reader.as_ref(), job, sibling.map(|sibling| &sibling.notes));
-        results.extend(result);
+        let result = read(&mirror, &listing, reader.as_ref(), job, sibling.map(|sibling| &sibling.notes));
+        results.push(result);
     }
     results
 }
 
-/// `None` if the job's login has neither listed the repository nor failed to.
 fn read(
     mirror: &Mirror,
+    listing: &Listing,
     reader: Result<&MirrorReader, &Finding>,
     mut job: ReadJob,
     of_sibling: Option<&CachedNotes>,
-) -> Option<ReadResult> {
+) -> ReadResult {
     let query = &job.request.query;
-    let branches = match &job.listing {
-        Some(listing) => listing.branches_for(query),
-        None => Err(job.outage.clone()?),
-    };
+    let branches = listing.branches_for(query);
     let (reader, branches) = match reader.map_err(Clone::clone).and_then(|reader| Ok((reader, branches?))) {
         Ok(both) => both,
         Err(finding) => {
             let state = Err(job.outage.clone().unwrap_or(finding));
-            return Some(ReadResult { job, state, cached: None, found_commit: None });
+            return ReadResult { job, state, cached: None, found_commit: None };
         }
     };
     let is_current =
@@ -95,7 +102,7 @@ fn read(
     let notes = std::mem::take(&mut job.notes);
     let notes = notes.read(reader, &mirror.footprints, &branches, (&job.request, &job.siblings), of_sibling);
     let state = state.and_then(|state| notes.map(|notes| job.notes = notes).map(|()| state));
-    Some(ReadResult { job, state, cached: is_lasting.then_some(cached), found_commit })
+    ReadResult { job, state, cached: is_lasting.then_some(cached), found_commit }
 }
 
 impl CachedRead {

@@ -1,154 +1,134 @@
-//! The local copy of one repository: the recent commits of the branches in use, and no working tree.
+//! The local copy of one repository: snapshots of the commits in use, and no working tree. Its writes and its renders
+//! share it, whatever their logins. Each reads only what a listing with its own login has shown it.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
-use std::time::Instant;
+use std::sync::{Arc, Weak};
 
 use git2::{Oid, Repository, RepositoryOpenFlags};
 use parking_lot::Mutex;
 use tempfile::TempDir;
 
-use super::bisect::{FetchAttempt, find_refused};
 use super::error::GitError;
-use super::listing::{Branches, Listing};
+use super::history::History;
+use super::listing::Listing;
 use super::mirror_reader::MirrorReader;
 use super::readers::FootprintCache;
-use super::transport::{Connection, FetchPlan};
+use super::transport::{self, Connection, FetchPlan};
+use crate::argocd::RepoUrl;
 use crate::config::Limits;
-use crate::plan::git::FileRequest;
 
-/// How many commits of a branch are fetched at first.
-const DEPTH: i32 = 50;
-/// How many are fetched in search of the commit that a head branch has left its base at.
-const FORK_DEPTH: i32 = 5000;
 /// Each fetch adds a pack, and each commit loose objects. Past either number, the mirror is made anew.
-const PACKS: usize = 64;
+const PACKS: usize = 256;
 const LOOSE_OBJECTS: usize = 10_000;
 
-pub struct Mirror {
+/// The present mirror of each repository. A mirror's folder goes with its last user.
+pub struct Mirrors {
     scratch: PathBuf,
-    limits: Limits,
-    state: Mutex<MirrorState>,
+    pub(super) limits: Limits,
+    all: Mutex<HashMap<String, Weak<Mirror>>>,
+}
+
+impl Mirrors {
+    pub fn new(scratch: &Path, limits: Limits) -> Self {
+        transport::register();
+        Self { scratch: scratch.into(), limits, all: Mutex::default() }
+    }
+
+    /// A new one takes the place of one that has grown too far or is damaged. It blocks.
+    pub(super) fn of(&self, url: &RepoUrl) -> Result<Arc<Mirror>, GitError> {
+        let identity = url.identity();
+        let present = |all: &HashMap<String, Weak<Mirror>>| all.get(&identity).and_then(Weak::upgrade);
+        let seen = present(&self.all.lock());
+        if let Some(mirror) = seen.as_ref().filter(|mirror| !mirror.is_spent()) {
+            return Ok(mirror.clone());
+        }
+        let made = Arc::new(Mirror::new(&self.scratch, self.limits)?);
+        let mut all = self.all.lock();
+        let is_newer = |other: &Arc<Mirror>| seen.as_ref().is_none_or(|seen| !Arc::ptr_eq(seen, other));
+        Ok(present(&all).filter(is_newer).unwrap_or_else(|| {
+            all.retain(|_, mirror| mirror.strong_count() > 0);
+            all.insert(identity.clone(), Arc::downgrade(&made));
+            made
+        }))
+    }
+}
+
+pub struct Mirror {
+    folder: TempDir,
+    pub(super) limits: Limits,
+    pub(super) state: Mutex<MirrorState>,
     pub footprints: FootprintCache,
 }
 
 #[derive(Default)]
-struct MirrorState {
-    /// Made on first use. It is removed when dropped.
-    folder: Option<TempDir>,
-    /// The last tip of each branch whose history is here.
-    fetched: BTreeMap<String, Oid>,
+pub(super) struct MirrorState {
+    pub history: History,
     /// Commits that the server would not give by their ids. They are not asked for again.
-    refused: BTreeSet<Oid>,
-    /// The head branches whose way back to their base has been looked for.
-    deepened: BTreeSet<Oid>,
+    pub refused: BTreeSet<Oid>,
+    /// The tips whose history could not be fetched as far back as was needed.
+    pub given_up: BTreeSet<Oid>,
+    /// Repositories that share the mirror's objects, each for one download at a time.
+    spare_views: Vec<TempDir>,
     is_damaged: bool,
 }
 
+/// Refs or commit ids, each with its commit.
+pub struct Download {
+    pub wanted: Vec<(String, Oid)>,
+    /// How many commits to fetch from each. With 1, those that the mirror has are left out.
+    pub depth: i32,
+}
+
+impl Download {
+    pub fn snapshots(wanted: impl IntoIterator<Item = (String, Oid)>) -> Self {
+        Self { wanted: wanted.into_iter().collect(), depth: 1 }
+    }
+}
+
+fn unwritable(error: std::io::Error) -> GitError {
+    GitError::Mirror(format!("cannot write to its folder ({})", error.kind()))
+}
+
+fn open(folder: &Path) -> Result<Repository, git2::Error> {
+    // `open_bare` would not read where the history is cut off.
+    Repository::open_ext(folder, RepositoryOpenFlags::NO_SEARCH, [""; 0])
+}
+
+fn bare_repository(within: &Path) -> Result<TempDir, GitError> {
+    let folder =
+        std::fs::create_dir_all(within).and_then(|()| tempfile::tempdir_in(within)).map_err(unwritable)?;
+    Repository::init_opts(
+        folder.path(),
+        git2::RepositoryInitOptions::new().bare(true).external_template(false),
+    )?;
+    Ok(folder)
+}
+
 impl Mirror {
-    pub fn new(scratch: &Path, limits: Limits) -> Self {
-        Self {
-            scratch: scratch.into(),
-            limits,
-            state: Mutex::default(),
-            footprints: FootprintCache::default(),
-        }
+    fn new(scratch: &Path, limits: Limits) -> Result<Self, GitError> {
+        let folder = bare_repository(scratch)?;
+        Ok(Self { folder, limits, state: Mutex::default(), footprints: FootprintCache::default() })
     }
 
     pub fn open(&self) -> Result<MirrorReader, GitError> {
-        let mut state = self.state.lock();
-        let repository = match &state.folder {
-            // `open_bare` would not read where the history is cut off.
-            Some(folder) => Repository::open_ext(folder.path(), RepositoryOpenFlags::NO_SEARCH, [""; 0]),
-            None => {
-                let made =
-                    std::fs::create_dir_all(&self.scratch).and_then(|()| tempfile::tempdir_in(&self.scratch));
-                let folder = made
-                    .map_err(|error| GitError::Mirror(format!("cannot make a folder ({})", error.kind())))?;
-                let mut options = git2::RepositoryInitOptions::new();
-                Repository::init_opts(
-                    state.folder.insert(folder).path(),
-                    options.bare(true).external_template(false),
-                )
-            }
-        };
-        state.is_damaged |= repository.is_err();
-        Ok(MirrorReader::new(repository?, self.limits.file_bytes))
+        let repository = open(self.folder.path()).inspect_err(|_| self.state.lock().is_damaged = true)?;
+        Ok(MirrorReader::new(repository, self.limits.file_bytes))
     }
 
-    /// Starts afresh if it has grown too far or is damaged. What is in use is then fetched again.
-    pub fn reset_if_spent(&self) {
-        if self.is_spent() {
-            *self.state.lock() = MirrorState::default();
-        }
-    }
-
-    /// Whether it has grown too far or is damaged.
-    pub fn is_spent(&self) -> bool {
-        let state = self.state.lock();
+    fn is_spent(&self) -> bool {
         let (mut packs, mut loose, mut bytes) = (0, 0, 0);
-        let folders = state
-            .folder
-            .iter()
-            .flat_map(|folder| std::fs::read_dir(folder.path().join("objects")))
-            .flatten()
-            .flatten();
-        for file in folders.flat_map(|folder| std::fs::read_dir(folder.path())).flatten().flatten() {
+        let Ok(folders) = std::fs::read_dir(self.folder.path().join("objects")) else { return true };
+        for file in folders.flatten().flat_map(|folder| std::fs::read_dir(folder.path())).flatten().flatten()
+        {
             bytes += file.metadata().map_or(0, |metadata| metadata.len());
             *(if file.file_name().to_string_lossy().ends_with(".pack") { &mut packs } else { &mut loose }) +=
                 1;
         }
-        state.is_damaged
+        self.is_damaged()
             || packs > PACKS
             || loose > LOOSE_OBJECTS
             || (bytes > self.limits.mirror_bytes && packs > 1)
-    }
-
-    /// Lists the server's branches, and fetches what these requests need and the mirror lacks. The listing
-    /// keeps only the branches in use.
-    pub fn fetch(&self, connection: &Connection, requests: &[Arc<FileRequest>]) -> Result<Listing, GitError> {
-        let listing =
-            self.fetch_branches(connection, requests).inspect_err(|error| self.note_failure(error))?;
-        self.fetch_forks(connection, requests, &listing)?;
-        self.fetch_revisions(connection, requests)?;
-        Ok(listing)
-    }
-
-    /// The base may have moved on by more commits than are here since a head branch left it. Nothing then tells the
-    /// branch's own commits from the base's.
-    fn fetch_forks(
-        &self,
-        connection: &Connection,
-        requests: &[Arc<FileRequest>],
-        listing: &Listing,
-    ) -> Result<(), GitError> {
-        let with_head = requests.iter().filter(|request| request.query.side.is_some());
-        let mut pairs: Vec<Branches> =
-            with_head.filter_map(|it| listing.branches_for(&it.query).ok()).collect();
-        pairs.retain(
-            |it| matches!(it.head, Some((_, Some(tip))) if !self.state.lock().deepened.contains(&tip)),
-        );
-        if pairs.is_empty() {
-            return Ok(());
-        }
-        let repository = self.open()?.repository;
-        let heads = || pairs.iter().filter_map(|it| Some((it, it.head.as_ref()?.1?)));
-        let apart = heads().filter(|(it, head)| repository.merge_base(it.base.1, *head).is_err());
-        let wanted: BTreeSet<String> = apart.map(|(it, _)| format!("refs/heads/{}", it.base.0)).collect();
-        if !wanted.is_empty() {
-            let plan = |_: &Listing| FetchPlan {
-                wanted: wanted.iter().cloned().collect(),
-                depth: FORK_DEPTH,
-                have: Vec::new(),
-            };
-            match connection.fetch(&repository, plan) {
-                Ok(_) | Err(GitError::TooLarge { .. }) => {}
-                Err(error) => return Err(error),
-            }
-        }
-        self.state.lock().deepened.extend(heads().map(|(_, head)| head));
-        Ok(())
     }
 
     pub fn is_damaged(&self) -> bool {
@@ -156,98 +136,57 @@ impl Mirror {
     }
 
     pub fn note_failure(&self, error: &GitError) {
-        self.state.lock().is_damaged |= matches!(error, GitError::Mirror(_) | GitError::TooLarge { .. });
+        self.state.lock().is_damaged |= matches!(error, GitError::Mirror(_));
     }
 
-    fn fetch_branches(
+    /// Lists the server's refs, and fetches what `choose` picks from them. The server is told which snapshots are here,
+    /// so it sends only the files that they lack. No lock is held meanwhile, since a login may hang.
+    pub fn download(
         &self,
         connection: &Connection,
-        requests: &[Arc<FileRequest>],
+        choose: impl FnOnce(&Listing) -> Download,
     ) -> Result<Listing, GitError> {
-        let repository = self.open()?.repository;
-        let objects = repository.odb()?;
-        let before = self.state.lock().fetched.clone();
-        let mut has_downloaded = false;
-        let listing = connection.fetch(&repository, |listing| {
-            let lacking: Vec<String> = listing
-                .in_use(requests)
-                .into_iter()
-                .filter(|(_, tip)| !objects.exists(*tip))
-                .map(|(name, _)| name)
-                .collect();
-            has_downloaded = !lacking.is_empty();
-            // libgit2 cannot both name what it has and ask for a depth over HTTP. So a branch that is new is
-            // fetched shallow from nothing, and one that has moved is fetched whole from its last tip.
-            let has_moved = lacking.iter().all(|name| before.contains_key(name));
-            let (depth, have) =
-                if has_moved { (0, before.values().copied().collect()) } else { (DEPTH, Vec::new()) };
-            FetchPlan {
-                wanted: lacking.iter().map(|name| format!("refs/heads/{name}")).collect(),
-                depth,
-                have,
-            }
-        });
-        if listing.is_err() && has_downloaded {
-            // After a forced push, all that is new may be the whole history. The next try is shallow.
-            self.state.lock().fetched.clear();
-        }
-        let mut listing = listing?;
-        listing.branches = listing.in_use(requests);
-        listing.others.clear();
-        self.note_tips(&listing);
-        Ok(listing)
+        let download = || {
+            let spare = self.state.lock().spare_views.pop();
+            let view = spare.map_or_else(|| self.new_view(), Ok)?;
+            let repository = open(view.path())?;
+            let objects = repository.odb()?;
+            let mut commits = Vec::new();
+            let listing = connection.fetch(&repository, |listing| {
+                let Download { wanted, depth } = choose(listing);
+                commits.extend(wanted.iter().map(|(_, commit)| *commit));
+                let lacking = wanted.into_iter().filter(|(_, commit)| depth > 1 || !objects.exists(*commit));
+                let wanted = lacking.map(|(name, _)| name).collect();
+                FetchPlan { wanted, depth, have: self.state.lock().history.haves() }
+            })?;
+            self.state.lock().spare_views.push(view);
+            self.note_commits(&commits).map(|()| listing)
+        };
+        download().inspect_err(|error| self.note_failure(error))
     }
 
-    /// Fetches the commits that Argo CD has compared and synced, where they are older than the mirror's history:
-    /// all at once, and without their ancestors. Not every server gives a commit by its id. Without the commit,
-    /// Pods are the only evidence.
-    fn fetch_revisions(
-        &self,
-        connection: &Connection,
-        requests: &[Arc<FileRequest>],
-    ) -> Result<(), GitError> {
-        let repository = self.open()?.repository;
-        let objects = repository.odb()?;
-        let mut seen = self.state.lock().refused.clone();
-        // The compared commits first, since a bisection that is cut short has served the start of the list.
-        let compared = requests.iter().map(|request| &request.query.revisions[0]);
-        let synced = requests.iter().map(|request| &request.query.revisions[1]);
-        let hydrated = requests.iter().filter_map(|request| Some(&request.query.last_hydration.as_ref()?.0));
-        let commits = compared
-            .chain(synced)
-            .flatten()
-            .chain(hydrated)
-            .filter(|it| !it.is_empty())
-            .filter_map(|revision| Oid::from_str(revision).ok());
-        let lacking: Vec<Oid> =
-            commits.filter(|commit| seen.insert(*commit) && !objects.exists(*commit)).collect();
-
-        let started = Instant::now();
-        let refused = find_refused(&lacking, |commits| {
-            let Ok(reader) = self.open() else { return FetchAttempt::Unreachable };
-            let mut has_listed = false;
-            let fetched = connection.fetch(&reader.repository, |_| {
-                has_listed = true;
-                FetchPlan {
-                    wanted: commits.iter().map(ToString::to_string).collect(),
-                    depth: 1,
-                    have: Vec::new(),
-                }
-            });
-            match fetched {
-                Ok(_) => FetchAttempt::Fetched,
-                Err(_) if !has_listed => FetchAttempt::Unreachable,
-                Err(GitError::TooLarge { .. }) => FetchAttempt::TooCostly,
-                Err(_) if started.elapsed() >= self.limits.git_timeout => FetchAttempt::TooCostly,
-                Err(_) => FetchAttempt::Refused,
-            }
-        });
-        self.state.lock().refused.extend(refused);
-        Ok(())
+    /// A fetch takes its `have`s from a repository's refs, and rewrites its `shallow` file. So each has its own.
+    fn new_view(&self) -> Result<TempDir, GitError> {
+        let view = bare_repository(&self.folder.path().join("views"))?;
+        let objects = view.path().join("objects");
+        std::fs::remove_dir_all(&objects).map_err(unwritable)?;
+        std::os::unix::fs::symlink("../../objects", objects).map_err(unwritable)?;
+        Ok(view)
     }
 
-    pub fn note_tips(&self, listing: &Listing) {
-        self.state.lock().fetched.extend(listing.branches.clone());
+    /// For commits that have been fetched or pushed.
+    pub fn note_commits(&self, commits: &[Oid]) -> Result<(), GitError> {
+        let state = &mut *self.state.lock();
+        let Some(grafts) = state.history.add(&open(self.folder.path())?.odb()?, commits)? else {
+            return Ok(());
+        };
+        let info = self.folder.path().join("info");
+        let write = || {
+            std::fs::create_dir_all(&info)?;
+            std::fs::write(info.join("grafts.new"), grafts)?;
+            std::fs::rename(info.join("grafts.new"), info.join("grafts"))
+        };
+        write().map_err(unwritable)
     }
 }
 

@@ -11,10 +11,12 @@ mod file_state;
 mod forge;
 mod forge_api;
 mod head_state;
+mod history;
 mod job;
 mod listing;
 mod mirror;
 mod mirror_reader;
+mod needs;
 mod notes;
 mod pull_request_task;
 mod readers;
@@ -25,7 +27,6 @@ mod subscription;
 mod transport;
 mod worker;
 
-use std::path::Path;
 use std::sync::Arc;
 
 use futures::channel::mpsc::UnboundedSender;
@@ -33,11 +34,11 @@ use futures::channel::mpsc::UnboundedSender;
 pub use access::{RepoCredentials, RequestingApp, SecretData};
 pub use error::GitError;
 pub use forge_api::{RateLimit, default_api, owner_and_name};
+pub use mirror::Mirrors;
 pub use scratch::Scratch;
 pub use snapshots::Snapshots;
 
 use crate::api::PolicyRef;
-use crate::config::Limits;
 use crate::plan::git::{GitAnswers, GitRequests};
 use crate::runtime::{Subscriptions, Supervisor, Term, Topic};
 use crate::telemetry::Trace;
@@ -55,19 +56,13 @@ pub struct Git {
 impl Git {
     pub fn new(
         credentials: Arc<RepoCredentials>,
-        limits: Limits,
-        scratch: &Path,
+        mirrors: Arc<Mirrors>,
         wake: UnboundedSender<PolicyRef>,
         term: Term,
         supervisor: Supervisor,
     ) -> Self {
-        transport::register();
-        let context = Arc::new(GitContext {
-            credentials: credentials.clone(),
-            limits,
-            scratch: scratch.into(),
-            term: term.clone(),
-        });
+        let limits = mirrors.limits;
+        let context = Arc::new(GitContext { credentials: credentials.clone(), mirrors, term: term.clone() });
         let repositories = Arc::new(Subscriptions::new(
             wake.clone(),
             supervisor.clone(),
@@ -93,7 +88,7 @@ impl Git {
         Self { repositories, pull_requests }
     }
 
-    /// Replaces all that the policy wanted before. A repository's mirror goes with its last policy.
+    /// Replaces all that the policy wanted before.
     pub fn want(&self, policy: &PolicyRef, requests: GitRequests, causes: &[Trace]) {
         let watches = requests.watches(self.pull_requests.read(policy, |(), it| Some((*it.request).clone())));
         self.repositories.subscribe_with(policy, requests.files, |progress| progress.causes = causes.into());

@@ -99,7 +99,7 @@ impl PullRequestTask {
             // A merge that the mirror has not seen yet would look like one that was reverted.
             let end = end_of(&answer.answer.request);
             if end.is_some() && end != reported_end {
-                self.repositories.refetch(&url.identity()).await;
+                self.repositories.refetch(policy, &url.identity()).await;
             }
             reported_end = end;
             if let Some(subscription) = topic.lock().find(policy, &watch) {

@@ -1,8 +1,7 @@
-//! The files of any revision of a repository, for a render. Each login has a mirror of its own, so that no
-//! Application can read what was fetched with another's login.
+//! The files of any revision of a repository, for a render. The mirror is shared, so a login is given a commit only once
+//! it has listed the repository itself.
 
 use std::collections::HashMap;
-use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
@@ -14,21 +13,19 @@ use tokio::time::Instant;
 use super::access::RepoLogin;
 use super::error::GitError;
 use super::listing::Listing;
-use super::mirror::{Mirror, blocking};
-use super::transport::{self, Connection, FetchPlan};
+use super::mirror::{Download, Mirror, Mirrors, blocking};
+use super::transport::Connection;
 use crate::argocd::RepoUrl;
 use crate::argocd::recipe::FetchedSource;
-use crate::config::Limits;
 use crate::image::Range;
 
-/// A mirror that has not been used for this long is removed.
+/// A repository that no render has used for this long is let go of.
 const MAX_IDLE: Duration = Duration::from_secs(3600);
 
 type SharedCache = Arc<tokio::sync::Mutex<RevisionCache>>;
 
 pub struct Snapshots {
-    scratch: PathBuf,
-    limits: Limits,
+    mirrors: Arc<Mirrors>,
     repositories: Mutex<Vec<CachedRepository>>,
 }
 
@@ -40,19 +37,15 @@ struct CachedRepository {
     cache: SharedCache,
 }
 
-#[derive(Clone)]
-struct RevisionCache {
-    mirror: Arc<Mirror>,
-    /// By revision: when the server was last asked, and the outcome.
-    resolved: HashMap<String, (Instant, Result<Oid, GitError>)>,
-    /// The last commit that was fetched for each branch.
-    tips: HashMap<String, Oid>,
-}
+/// By revision: when the server was last asked, and the commit with a mirror that has it.
+#[derive(Default)]
+struct RevisionCache(HashMap<String, (Instant, Resolved)>);
+
+type Resolved = Result<(Oid, Arc<Mirror>), GitError>;
 
 impl Snapshots {
-    pub fn new(scratch: &Path, limits: Limits) -> Self {
-        transport::register();
-        Self { scratch: scratch.into(), limits, repositories: Mutex::default() }
+    pub fn new(mirrors: Arc<Mirrors>) -> Self {
+        Self { mirrors, repositories: Mutex::default() }
     }
 
     /// The files at `revision`. If the server has been asked about it since `not_before`, that answer is
@@ -66,37 +59,30 @@ impl Snapshots {
     ) -> Result<FetchedSource, GitError> {
         let cache = self.cache(url, &login);
         let mut cache = cache.lock().await;
-        let is_valid = |(at, outcome): &&(Instant, Result<Oid, _>)| {
-            *at >= not_before
-                || (outcome.is_ok() && commit_id(revision).is_some() && !cache.mirror.is_damaged())
+        let is_valid = |(at, outcome): &&(Instant, Resolved)| match outcome {
+            Ok((_, mirror)) if commit_id(revision).is_some() => *at >= not_before || !mirror.is_damaged(),
+            _ => *at >= not_before,
         };
-        let commit = match cache.resolved.get(revision).filter(is_valid) {
+        let (commit, mirror) = match cache.0.get(revision).filter(is_valid) {
             Some((_, outcome)) => outcome.clone(),
             None => {
-                let alive = watch::Sender::default();
-                let started = Instant::now();
-                let connection = Connection::new(url, &login, self.limits, alive.subscribe());
-                let mut next = cache.clone();
-                let empty = self.empty();
-                let wanted = revision.to_owned();
-                let work = blocking(move || {
-                    if next.mirror.is_spent() {
-                        next = empty;
-                    }
-                    let outcome =
-                        next.fetch(&connection, &wanted).inspect_err(|error| next.mirror.note_failure(error));
-                    next.resolved.retain(|_, (at, _)| at.elapsed() < MAX_IDLE);
-                    next.resolved.insert(wanted, (started, outcome.clone()));
-                    Ok((next, outcome))
+                let (alive, started) = (watch::Sender::default(), Instant::now());
+                let connection = Connection::new(url, &login, self.mirrors.limits, alive.subscribe());
+                let has_listed = cache.0.values().any(|(_, outcome)| outcome.is_ok());
+                let (mirrors, wanted) = (self.mirrors.clone(), revision.to_owned());
+                let outcome = blocking(move || {
+                    let mirror = mirrors.of(&connection.url)?;
+                    Ok((fetch(&mirror, &connection, &wanted, has_listed)?, mirror))
                 });
-                let (next, outcome) = work.await?;
-                *cache = next;
+                let outcome = outcome.await;
+                let is_replaced = |old: &Resolved| matches!((old, &outcome), (Ok(old), Ok(new)) if !Arc::ptr_eq(&old.1, &new.1));
+                cache.0.retain(|_, (at, old)| at.elapsed() < MAX_IDLE && !is_replaced(old));
+                cache.0.insert(revision.into(), (started, outcome.clone()));
                 outcome
             }
         }?;
 
         // The mirror's folder stays for as long as someone reads from it.
-        let mirror = cache.mirror.clone();
         let opened = OnceLock::new();
         Ok(FetchedSource::new(commit.to_string(), move |path| {
             let opened = opened.get_or_init(|| mirror.open().map(Mutex::new));
@@ -116,8 +102,7 @@ impl Snapshots {
         let found = repositories
             .iter()
             .position(|cached| cached.identity == identity && Arc::ptr_eq(&cached.login, login));
-        let cache = found
-            .map_or_else(|| Arc::new(self.empty().into()), |index| repositories.swap_remove(index).cache);
+        let cache = found.map_or_else(Arc::default, |index| repositories.swap_remove(index).cache);
         repositories.push(CachedRepository {
             identity,
             login: login.clone(),
@@ -126,42 +111,27 @@ impl Snapshots {
         });
         cache
     }
-
-    fn empty(&self) -> RevisionCache {
-        RevisionCache {
-            mirror: Mirror::new(&self.scratch, self.limits).into(),
-            resolved: HashMap::new(),
-            tips: HashMap::new(),
-        }
-    }
 }
 
-impl RevisionCache {
-    fn fetch(&mut self, connection: &Connection, revision: &str) -> Result<Oid, GitError> {
-        let repository = self.mirror.open()?.repository;
-        let has = |commit: Oid| repository.find_commit(commit).is_ok();
-        if let Some(commit) = commit_id(revision).filter(|commit| has(*commit)) {
-            return Ok(commit);
-        }
-        let mut found = None;
-        connection.fetch(&repository, |listing| {
-            found = resolve(listing, revision);
-            let lacking = found.as_ref().filter(|(_, commit)| !has(*commit)).map(|(name, _)| name.clone());
-            // A branch that has moved is fetched from its last tip. If that fails, the next try is shallow.
-            let have = Vec::from_iter(lacking.as_ref().and_then(|name| self.tips.remove(name)));
-            FetchPlan { wanted: Vec::from_iter(lacking), depth: i32::from(have.is_empty()), have }
-        })?;
-        let (name, commit) = found.ok_or_else(|| {
-            GitError::unreachable(
-                &connection.url,
-                format!("{revision:?} is no branch, tag or whole commit id there"),
-            )
-        })?;
-        if name.starts_with("refs/heads/") {
-            self.tips.insert(name, commit);
-        }
-        Ok(commit)
+fn fetch(
+    mirror: &Mirror,
+    connection: &Connection,
+    revision: &str,
+    has_listed: bool,
+) -> Result<Oid, GitError> {
+    let repository = mirror.open()?.repository;
+    if let Some(commit) =
+        commit_id(revision).filter(|commit| has_listed && repository.find_commit(*commit).is_ok())
+    {
+        return Ok(commit);
     }
+    let mut found = None;
+    mirror.download(connection, |listing| {
+        found = resolve(listing, revision);
+        Download::snapshots(found.clone())
+    })?;
+    let missing = || format!("{revision:?} is no branch, tag or whole commit id there");
+    found.map(|(_, commit)| commit).ok_or_else(|| GitError::unreachable(&connection.url, missing()))
 }
 
 fn commit_id(revision: &str) -> Option<Oid> {

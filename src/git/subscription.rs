@@ -3,20 +3,22 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
+use futures::future::try_join_all;
 use tokio::sync::oneshot;
 use tokio::time::Instant;
 
 use super::file_state::CachedRead;
 use super::notes::CachedNotes;
 use crate::api::{Finding, PolicyRef};
-use crate::plan::git::{FileAnswer, FileNotes, FileRequest, Intent};
+use crate::plan::git::{FileAnswer, FileNotes, FileRequest, Intent, Remote};
 use crate::runtime::{Backoff, Subscribers, Subscription, Subscriptions, TopicKind};
 use crate::telemetry::Trace;
 
-/// Queued changes are pushed after this much quiet, so that updates which come together go in one push.
+/// Queued changes are pushed after this much quiet, so that updates which come together go in one push. The longer they
+/// have been coming, the longer the quiet must be, up to four times this.
 const QUIET: Duration = Duration::from_millis(250);
 /// Without any quiet, they are pushed this long after the first.
-const LONGEST_WAIT: Duration = Duration::from_secs(5);
+const LONGEST_WAIT: Duration = Duration::from_secs(8);
 const FIRST_RETRY: Duration = Duration::from_secs(3);
 const LONGEST_RETRY: Duration = Duration::from_secs(300);
 const KNOWN_COMMITS: usize = 1024;
@@ -84,7 +86,6 @@ impl TopicKind for Repositories {
             subscription.progress.needs_fetch = true;
             subscription.progress.cached_read = None;
         }
-        subscribers.queue_unpushed();
     }
 }
 
@@ -92,8 +93,6 @@ impl TopicKind for Repositories {
 pub struct RepositoryState {
     /// When the first and the last change came that have not been tried.
     pub queued: Option<(Instant, Instant)>,
-    /// The callers of `refetch`. Each is told once the answers are from a new listing.
-    pub fetch_waiters: Vec<oneshot::Sender<()>>,
     /// Commits that need no fetch: the mirror has them, or the server has not.
     known_commits: VecDeque<String>,
 }
@@ -115,6 +114,8 @@ pub struct FileProgress {
     pub cached_notes: CachedNotes,
     /// Whether the server must be asked before the request is answered.
     pub needs_fetch: bool,
+    /// The callers of `refetch`. Each is told once the answers are from a new listing.
+    pub fetch_waiters: Vec<oneshot::Sender<()>>,
     /// Whether the intent may have been pushed without landfall knowing: before a restart, or on a connection
     /// that was lost.
     pub in_doubt: bool,
@@ -130,11 +131,18 @@ impl Default for FileProgress {
             cached_read: None,
             cached_notes: CachedNotes::default(),
             needs_fetch: true,
+            fetch_waiters: Vec::new(),
             in_doubt: true,
             outcome: None,
             retry: None,
             causes: Vec::new(),
         }
+    }
+}
+
+impl FileProgress {
+    pub fn wants_listing(&self) -> bool {
+        self.needs_fetch || !self.fetch_waiters.is_empty()
     }
 }
 
@@ -166,31 +174,39 @@ impl Subscribers<Repositories> {
         self.all().map(|it| it.request.interval).fold(Duration::from_secs(u32::MAX.into()), Duration::min)
     }
 
-    pub fn next_push(&self) -> Option<Instant> {
-        let queued = self.state.queued.map(|(first, last)| (first + LONGEST_WAIT).min(last + QUIET));
-        let retries = self.all().filter(|it| it.is_unpushed()).filter_map(|it| Some(it.progress.retry?.at));
-        retries.chain(queued).min()
-    }
-
-    pub fn queue_unpushed(&mut self) {
-        if self.all().any(Subscription::is_unpushed) {
-            self.state.queued.get_or_insert((Instant::now(), Instant::now()));
+    /// Of the remotes that `can_push`. A change of another stays queued.
+    pub fn next_push(&mut self, can_push: impl Fn(&Remote) -> bool) -> Option<Instant> {
+        let unpushed = || self.all().filter(|it| it.is_unpushed() && it.request.intent.is_some());
+        let ready = || unpushed().filter(|it| can_push(&it.request.query.remote));
+        let retry = ready().filter_map(|it| Some(it.progress.retry?.at)).min();
+        let has_untried = ready().any(|it| it.progress.retry.is_none());
+        if unpushed().all(|it| it.progress.retry.is_some()) {
+            self.state.queued = None;
         }
+        let queued = has_untried.then(|| {
+            let (first, last) = *self.state.queued.get_or_insert((Instant::now(), Instant::now()));
+            (first + LONGEST_WAIT).min(last + (QUIET + (last - first) / 2).min(QUIET * 4))
+        });
+        retry.into_iter().chain(queued).min()
     }
 }
 
 impl Subscriptions<Repositories> {
-    /// Returns once the repository's answers are from a listing that was made after this call, or once no
-    /// policy reads the repository.
-    pub async fn refetch(&self, identity: &String) {
+    /// Returns once the policy's answers are from a listing that was made after this call, or once it does not read
+    /// the repository.
+    pub async fn refetch(&self, policy: &PolicyRef, identity: &String) {
         while let Some(topic) = self.topic(identity) {
-            let (waiter, fetched) = oneshot::channel();
-            topic.lock().state.fetch_waiters.push(waiter);
+            let wait = |subscription: &mut Subscription<Repositories>| {
+                let (waiter, fetched) = oneshot::channel();
+                subscription.progress.fetch_waiters.push(waiter);
+                fetched
+            };
+            let fetched: Vec<_> = topic.lock().of(policy).iter_mut().map(wait).collect();
             topic.notify_worker();
-            // The waiter has to go with the topic, so this must not keep the topic alive.
+            // The waiters have to go with the topic, so this must not keep the topic alive.
             drop(topic);
             // It fails if the worker has ended or panicked. The next worker, if any, is asked again.
-            if fetched.await.is_ok() {
+            if try_join_all(fetched).await.is_ok() {
                 return;
             }
         }
@@ -210,7 +226,7 @@ pub(super) mod tests {
     use crate::api::Author;
     use crate::argocd::{Application, Reading, TargetSpec, files, ownership};
     use crate::plan::git::message::{Names, Update};
-    use crate::plan::git::{Access, BaseBranch, Change, CommitStyle, FileQuery, Remote};
+    use crate::plan::git::{Access, BaseBranch, Change, CommitStyle, FileQuery};
     use crate::runtime::{Supervisor, Topic};
 
     const MINUTE: Duration = Duration::from_secs(60);
@@ -294,6 +310,7 @@ pub(super) mod tests {
                     for subscription in subscribers.all_mut() {
                         subscription.progress.needs_fetch = false;
                         subscription.progress.in_doubt = false;
+                        subscription.progress.fetch_waiters.clear();
                     }
                     subscribers.state = RepositoryState::default();
                     panic!("on purpose");
@@ -312,15 +329,17 @@ pub(super) mod tests {
         let (repositories, key) = with_panicking_worker();
         sleep(MINUTE).await;
         let topic = repositories.topic(&key).unwrap();
-        let subscribers = topic.lock();
+        let mut subscribers = topic.lock();
+        let is_queued = subscribers.next_push(|_| true).is_some();
         let progress = &subscribers.all().next().unwrap().progress;
-        assert_eq!([progress.in_doubt, progress.needs_fetch, subscribers.next_push().is_some()], [true; 3]);
+        assert_eq!([progress.in_doubt, progress.needs_fetch, is_queued], [true; 3]);
     }
 
     #[tokio::test(start_paused = true)]
     async fn a_refetch_outlasts_a_panic_but_not_the_last_subscriber() {
         let (repositories, key) = with_panicking_worker();
-        let mut refetch = std::pin::pin!(repositories.refetch(&key));
+        let policy = PolicyRef::new("shop");
+        let mut refetch = std::pin::pin!(repositories.refetch(&policy, &key));
         assert!(timeout(MINUTE, &mut refetch).await.is_err(), "it has returned without a fetch");
         repositories.subscribe(&PolicyRef::new("shop"), []);
         assert!(timeout(MINUTE, refetch).await.is_ok(), "it waits for a worker that has ended");

@@ -101,6 +101,8 @@ pub struct Plan {
     pub wake_at: Option<Timestamp>,
     /// The policies of other clusters to watch.
     pub(crate) upstreams: Vec<UpstreamRequest>,
+    /// What the renderer should have ready.
+    pub(crate) baseline: Option<proof::Baseline>,
     /// The builds whose labels to read, with what is known of them.
     pub(crate) builds: Vec<Build>,
     /// To be deleted once `status` is stored.
@@ -189,6 +191,7 @@ fn run_steps<'a>(
         git: effects.git,
         wants: effects.scans,
         renders: effects.renders,
+        baseline: effects.baseline,
         wake_at: effects.wake_at,
         upstreams: context.upstreams.requests(context.facts.policy),
         builds: plans.iter().flat_map(provenance::builds).collect(),

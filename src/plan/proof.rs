@@ -45,6 +45,15 @@ pub struct RenderInput {
     pub retry: Option<String>,
 }
 
+/// The sources that the proof of a policy's next write will render before that write.
+#[derive(Debug)]
+pub(crate) struct Baseline {
+    pub input: RenderInput,
+    pub sources: Vec<usize>,
+    /// It changes with the sources, and with the revisions that Argo CD has found for them.
+    pub identity: u64,
+}
+
 /// The image that a query is about.
 #[derive(Clone, Debug, PartialEq)]
 pub struct QueriedImage {

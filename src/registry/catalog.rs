@@ -298,10 +298,8 @@ impl Catalog {
 
     /// Reads the builds of those tags that are not known yet. What was read before a failure is kept for the
     /// next round.
-    async fn read_builds(&mut self, tags: &[Tag]) -> Result<(), RegistryError> {
-        let unknown =
-            |tag: &&Tag| !self.builds.contains_key(*tag) && self.round.digests.get(*tag) != Some(&None);
-        let unknown: Vec<Tag> = tags.iter().filter(unknown).cloned().collect();
+    pub(super) async fn read_builds(&mut self, tags: &[Tag]) -> Result<(), RegistryError> {
+        let unknown: Vec<Tag> = tags.iter().filter(|tag| self.is_unread(tag)).cloned().collect();
         if unknown.is_empty() {
             return Ok(());
         }
@@ -335,6 +333,33 @@ impl Catalog {
             self.builds.extend(read.map(|read| (tag, read)));
         }
         Ok(())
+    }
+
+    fn is_unread(&self, tag: &Tag) -> bool {
+        !self.builds.contains_key(tag) && self.round.digests.get(tag) != Some(&None)
+    }
+
+    /// The tags whose builds must be read before the selector can rank. None if the listing has failed.
+    pub(super) async fn undated(&mut self, selector: &Selector) -> Vec<Tag> {
+        if !selector.ranks_by_build_time() || self.round.outage.is_some() {
+            return Vec::new();
+        }
+        let tags = self.listing().await.unwrap_or_default();
+        tags.iter().filter(|tag| self.is_unread(tag) && selector.screen(tag).is_ok()).cloned().collect()
+    }
+
+    /// Another catalog of the same repository, which knows the same builds.
+    pub(super) fn beside(&self, client: Client) -> Self {
+        Self { builds: self.builds.clone(), ..Self::new(client) }
+    }
+
+    /// Takes over what such a catalog has read.
+    pub(super) fn adopt(&mut self, other: Self) {
+        let missing = other.round.digests.into_iter().filter(|(_, digest)| digest.is_none());
+        self.round.digests.extend(missing);
+        for (tag, build) in other.builds {
+            self.builds.entry(tag).or_insert(build);
+        }
     }
 
     fn created(&self, tag: &Tag) -> Option<Timestamp> {

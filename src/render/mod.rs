@@ -7,7 +7,7 @@
 //! - `output`, `manifests`, `images`, `queried_uses`, `uses` and `difference`: what a render holds, and how two differ.
 //! - `judge`: whether a write has worked, and done no harm. `destructive`: whether it would lose data, or be refused.
 //! - `proof`, `chart_proof`, `discovery` and `rendered_versions`: one for each kind of query. `preview` is for a person.
-//! - `prover`: answers each policy's queries in the background.
+//! - `prover`: answers each policy's queries in the background. `warm_up` renders ahead of them.
 //!
 //! An outage, such as a server that does not answer or a full disk, has a variant of its own in each error type
 //! here. It ends as `ProofError::Unknown`, and no result that it has touched is reused.
@@ -37,6 +37,7 @@ mod stderr;
 #[cfg(test)]
 mod tests;
 mod uses;
+mod warm_up;
 
 pub(crate) use discovery::{replaced_by, search_all, undecided};
 pub(crate) use pool::RenderPool;

@@ -12,38 +12,60 @@ use tracing::Instrument;
 use super::pool::RenderPool;
 use super::rendered_versions::rendered_versions;
 use super::session::{RenderSession, SourceFingerprints};
+use super::warm_up::WarmUp;
 use super::{chart_proof, discovery, proof};
 use crate::api::{PolicyRef, Reason, Rendered};
 use crate::plan::proof::{
     ProofError, RenderAnswer, RenderPurpose, RenderQuery, RenderRequests, RenderResult,
 };
-use crate::runtime::{Subscribers, Subscription, Subscriptions, Supervisor, Task, Topic, TopicKind};
+use crate::runtime::{
+    Rank, Subscribers, Subscription, Subscriptions, Supervisor, Task, Topic, TopicKind, Turns,
+};
+use crate::telemetry::metrics::Queue;
 use crate::telemetry::{Trace, Traced};
 
 /// How often the fetched sources that no render has used for a while are removed.
 const SWEEP_INTERVAL: Duration = Duration::from_secs(300);
+/// How long a session keeps the next from starting.
+const SHARE: Duration = Duration::from_secs(1);
 /// Caps a policy's interval, so that adding it to a time cannot overflow.
 const LONGEST_WAIT: Duration = Duration::from_secs(86_400);
 
 pub struct Prover {
     subscriptions: Subscriptions<Renders>,
-    _sweeper: Task,
+    pub warm_up: Arc<WarmUp>,
+    _tasks: [Task; 2],
 }
 
 impl Prover {
-    pub fn new(pool: Arc<RenderPool>, wake: UnboundedSender<PolicyRef>, supervisor: Supervisor) -> Self {
+    pub fn new(
+        pool: Arc<RenderPool>,
+        warm_up_after: Option<Duration>,
+        wake: UnboundedSender<PolicyRef>,
+        supervisor: Supervisor,
+    ) -> Self {
         let swept = pool.clone();
         let sweeper = supervisor.spawn("render cache sweep", move || sweep(swept.clone()));
-        let worker = move |topic| RenderWorker { pool: pool.clone(), topic }.run();
-        Self { subscriptions: Subscriptions::new(wake, supervisor, |_| (), worker), _sweeper: sweeper }
+        let warm_up = Arc::new(WarmUp::default());
+        let warmer = supervisor.spawn("render warm-up", {
+            let (warm_up, pool) = (warm_up.clone(), pool.clone());
+            move || warm_up.clone().run(pool.clone(), warm_up_after)
+        });
+        let sessions = Turns::new(pool.limits.renders.get().saturating_mul(2));
+        let worker =
+            move |topic| RenderWorker { pool: pool.clone(), sessions: sessions.clone(), topic }.run();
+        let subscriptions = Subscriptions::new(wake, supervisor, |_| (), worker);
+        Self { subscriptions, warm_up, _tasks: [sweeper, warmer] }
     }
 
     /// Replaces all that the policy wanted before. A render that nobody wants any more is stopped.
-    pub fn want(&self, policy: &PolicyRef, mut requests: RenderRequests, causes: &[Trace]) {
+    pub fn want(&self, policy: &PolicyRef, mut requests: RenderRequests, causes: &[Trace], rank: Rank) {
         let queries = std::mem::take(&mut requests.questions);
         let options = Arc::new(requests);
         let requests = queries.into_iter().map(|query| RenderRequest { query, options: options.clone() });
-        self.subscriptions.subscribe_with(policy, requests, |progress| progress.causes = causes.into());
+        self.subscriptions.subscribe_with(policy, requests, |progress| {
+            (progress.causes, progress.rank) = (causes.into(), rank)
+        });
     }
 
     pub fn answers(&self, policy: &PolicyRef) -> Vec<(RenderQuery, RenderAnswer)> {
@@ -92,6 +114,7 @@ struct RenderRequest {
 struct RenderProgress {
     last_check: Option<Check>,
     causes: Vec<Trace>,
+    rank: Rank,
 }
 
 /// When an answer was last made or confirmed, and from which files.
@@ -107,6 +130,7 @@ struct Batch {
     /// With the first.
     requests: Vec<Arc<RenderRequest>>,
     causes: Vec<Trace>,
+    rank: Rank,
     /// The answers and the first one's check, if all have been answered before.
     previous: Option<(Vec<RenderAnswer>, Check)>,
 }
@@ -118,6 +142,8 @@ enum NextStep {
 
 struct RenderWorker {
     pool: Arc<RenderPool>,
+    /// A session takes far more memory than a query, so only a few start ahead of the renders.
+    sessions: Turns,
     topic: Arc<Topic<Renders>>,
 }
 
@@ -132,21 +158,28 @@ impl RenderWorker {
                     () = self.topic.changed() => {}
                 },
                 NextStep::Answer(batch) => tokio::select! {
-                    () = Box::pin(self.answer(&batch)) => {}
+                    () = self.answer_in_turn(&batch) => {}
                     () = self.topic.until(|subscribers| !batch.is_wanted(subscribers)) => {}
                 },
             }
         }
     }
 
-    async fn answer(&self, batch: &Batch) {
+    async fn answer_in_turn(&self, batch: &Batch) {
+        let (asked_at, waiting) = (Instant::now(), Queue::Render.enter());
+        let turn = self.sessions.take(batch.rank).await;
+        drop(waiting);
+        Box::pin(turn.for_at_most(SHARE, self.answer(batch, asked_at))).await;
+    }
+
+    /// Sources that were fetched since it `started` to wait will do, so that those which wait together share a fetch.
+    async fn answer(&self, batch: &Batch, started: Instant) {
         let RenderRequest { query, options } = &*batch.first;
         // A recheck can do with sources that another policy has fetched since the last check.
-        let started = Instant::now();
         let not_before = batch.previous.as_ref().map_or(started, |(_, check)| {
             check.time.max(started.checked_sub(options.interval / 2).unwrap_or(started))
         });
-        let mut session = RenderSession::new(&self.pool, &query.scene, not_before).await;
+        let mut session = RenderSession::new(&self.pool, &query.scene, not_before).await.ranked(batch.rank);
         let answers = match &batch.previous {
             Some((answers, check))
                 if answers.iter().all(is_lasting) && session.sources_match(&check.sources).await =>
@@ -229,6 +262,8 @@ impl Batch {
             first: first.request.clone(),
             requests: members.iter().map(|it| it.request.clone()).collect(),
             causes: first.progress.causes.clone(),
+            // Nobody waits for a recheck.
+            rank: if answers.is_some() { Rank::LAST } else { first.progress.rank },
             previous: answers.zip(first.progress.last_check.clone()),
         }
     }

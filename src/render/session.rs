@@ -16,6 +16,7 @@ use crate::argocd::recipe::{
 };
 use crate::image::Reference;
 use crate::plan::proof::RenderInput;
+use crate::runtime::Rank;
 
 /// The most repositories, charts and files that are fetched for one Application.
 const MOST_FETCHES: usize = 200;
@@ -33,6 +34,7 @@ pub struct RenderSession<'a> {
     pool: &'a RenderPool,
     input: &'a RenderInput,
     not_before: Instant,
+    rank: Rank,
     pub(super) sources: FetchedSources,
     /// The permit is given back while something is fetched, so that a slow server holds up no other render.
     permit: Option<RenderPermit>,
@@ -83,6 +85,7 @@ impl<'a> RenderSession<'a> {
             pool,
             input,
             not_before,
+            rank: Rank::default(),
             sources: FetchedSources {
                 by_origin: HashMap::new(),
                 installation,
@@ -92,6 +95,19 @@ impl<'a> RenderSession<'a> {
             baselines: HashMap::new(),
             fingerprints: SourceFingerprints::default(),
         }
+    }
+
+    pub(super) fn ranked(self, rank: Rank) -> Self {
+        Self { rank, ..self }
+    }
+
+    /// Leaves the output of an unchanged source in the pool's cache.
+    pub(super) async fn warm(&mut self, source: usize) -> Result<(), RenderError> {
+        let recipe = self.recipe(source).await?;
+        if recipe.tool.program().is_some() && !self.pool.has_output(&recipe, &self.input.retry) {
+            self.pool.output(&recipe, &self.input.retry).await?;
+        }
+        Ok(())
     }
 
     pub fn spec(&self) -> &'a RenderSpec {
@@ -248,7 +264,7 @@ impl<'a> RenderSession<'a> {
 
     async fn hold_permit(&mut self, source: usize) {
         if self.permit.is_none() {
-            self.permit = Some(self.pool.permit(self.spec().place(source)).await);
+            self.permit = Some(self.pool.permit(self.spec().place(source), self.rank).await);
         }
     }
 

@@ -1,5 +1,5 @@
 //! What all background work stands on: tasks and their supervision, the subscriptions through which policies
-//! talk to workers, back-off, a leader's term, and values that several share.
+//! talk to workers, back-off, turns, a leader's term, and values that several share.
 
 mod backoff;
 mod subscriptions;
@@ -7,6 +7,7 @@ mod supervisor;
 mod task;
 mod term;
 mod topic;
+mod turns;
 mod weak_map;
 
 pub use backoff::Backoff;
@@ -15,4 +16,5 @@ pub use supervisor::Supervisor;
 pub use task::Task;
 pub use term::Term;
 pub use topic::{Subscribers, Subscription, Topic, TopicKind};
+pub use turns::{FairQueue, Rank, Turn, Turns};
 pub use weak_map::WeakMap;

@@ -127,13 +127,30 @@ pub enum Queue {
     Registry,
     Git,
     Render,
+    WarmUp,
 }
 
 /// Counts as one item in a queue's depth until it is dropped.
 pub struct QueuedItem(Gauge);
 
 impl Queue {
-    const ALL: [Self; 5] = [Self::Reconcile, Self::Event, Self::Registry, Self::Git, Self::Render];
+    const ALL: [Self; 6] =
+        [Self::Reconcile, Self::Event, Self::Registry, Self::Git, Self::Render, Self::WarmUp];
+    /// So many that wait are a moment's work.
+    const FEW: i64 = 16;
+
+    /// Whether updates are waiting for their turns, so that all else should.
+    pub fn has_backlog() -> bool {
+        Self::Reconcile.is_long() || Self::Render.is_long()
+    }
+
+    pub fn is_long(self) -> bool {
+        self.depth() > Self::FEW
+    }
+
+    pub fn depth(self) -> i64 {
+        self.gauge().get()
+    }
 
     pub fn enter(self) -> QueuedItem {
         let gauge = self.gauge();
@@ -148,6 +165,7 @@ impl Queue {
             Self::Registry => "registry",
             Self::Git => "git",
             Self::Render => "render",
+            Self::WarmUp => "warm_up",
         };
         METRICS.queues.get_or_create_owned(&labels([("queue", name)]))
     }

@@ -2,10 +2,11 @@
 
 use serde_json::{Value, json};
 
+use super::inline_values::InlineValues;
 use super::key_path::{KeyPath, Step, lookup};
 use super::value_key::ValueKey;
 use crate::api::{Finding, Reason};
-use crate::json::{at, flag, list, list_mut, text};
+use crate::json::{flag, list, list_mut, text};
 
 pub const LIST: (&str, &str) = ("helm", "parameters");
 
@@ -41,23 +42,8 @@ pub fn parameter<'a>(source: &'a Value, path: &KeyPath) -> Option<&'a str> {
     winner(source, path).map(|(_, entry)| text(entry, "/value"))
 }
 
-/// `valuesObject` disables the `values` string, even when it is empty.
-fn inline_values(source: &Value) -> Value {
-    let object = at(source, "/helm/valuesObject");
-    if !object.is_null() {
-        return object.clone();
-    }
-    let options = serde_saphyr::options! { duplicate_keys: serde_saphyr::DuplicateKeyPolicy::LastWins };
-    let documents: Vec<Value> =
-        serde_saphyr::from_multiple_with_options(text(source, "/helm/values"), options).unwrap_or_default();
-    documents.iter().filter(|document| document.is_object()).fold(Value::Null, |mut merged, document| {
-        json_patch::merge(&mut merged, document);
-        merged
-    })
-}
-
 pub fn inline_value(source: &Value, path: &KeyPath) -> Option<String> {
-    scalar(&inline_values(source), path)
+    scalar(&InlineValues::of(source), path)
 }
 
 /// The value at `path` as text. An unquoted `2.5` is a number, which a chart prints as the same text.
@@ -104,7 +90,7 @@ pub fn check_harmless(source: &Value, key: &ValueKey) -> Result<(), Finding> {
         ));
     }
 
-    let values = inline_values(source);
+    let values = InlineValues::of(source);
     for (depth, step) in steps.iter().enumerate() {
         let (Some(before), Some(through)) = (steps.get(..depth), steps.get(..=depth)) else { break };
         let holder = lookup(&values, before);

@@ -7,6 +7,7 @@ mod chart;
 mod claim;
 pub mod files;
 mod helm;
+mod inline_values;
 pub mod key_path;
 mod kustomize;
 mod plugin;

@@ -23,7 +23,7 @@ use crate::plan::Event;
 use crate::plan::builds::{BuildAnswers, BuildQuery};
 use crate::plan::clearance::{Approval, RemotePolicy, UpstreamRequest};
 use crate::plan::git::{GitAnswers, GitRequests};
-use crate::plan::proof::{RenderAnswer, RenderQuery, RenderRequests};
+use crate::plan::proof::{Baseline, RenderAnswer, RenderQuery, RenderRequests};
 use crate::plan::scan::{Scan, ScanRequest};
 use crate::registry::FoundTag;
 use crate::telemetry::Trace;
@@ -149,6 +149,16 @@ impl Environment for SimulatedEnvironment<'_> {
     fn build_answers(&self, _: &PolicyRef) -> Option<BuildAnswers> {
         None
     }
+
+    fn compute<T>(&self, _: bool, work: impl FnOnce() -> T) -> T {
+        work()
+    }
+
+    fn do_others_wait(&self) -> bool {
+        self.0.borrow_mut().world.one_in(3)
+    }
+
+    fn request_baseline(&self, _: &PolicyRef, _: Option<Baseline>) {}
 
     fn request_builds(&self, _: &PolicyRef, _: Vec<BuildQuery>) {}
 

@@ -228,6 +228,10 @@ impl Run {
         }
         match requeue {
             Requeue::After(wait) => timers.insert(policy, self.world.elapsed + wait),
+            Requeue::Behind => {
+                queue.insert(policy);
+                timers.remove(&policy)
+            }
             Requeue::OnChange | Requeue::Never => timers.remove(&policy),
         };
         if is_killed {

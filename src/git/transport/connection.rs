@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use git2::{
     AutotagOption, Direction, ErrorClass, ErrorCode, FetchOptions, Oid, PushOptions, RemoteCallbacks,
@@ -13,7 +13,7 @@ use tokio::runtime::Handle;
 use tokio::sync::watch;
 use tokio::time::Instant;
 
-use super::operation::{MAX_MESSAGE_BYTES, Operation};
+use super::operation::{MAX_MESSAGE_BYTES, Operation, Seen};
 use super::registration::with_remote;
 use crate::argocd::RepoUrl;
 use crate::config::Limits;
@@ -33,14 +33,16 @@ pub struct Connection {
     /// Its sender is dropped when nobody waits for the result any more.
     alive: watch::Receiver<()>,
     term: Term,
+    seen: Arc<Seen>,
+    is_hurried: bool,
 }
 
 pub struct FetchPlan {
     /// Refs, or commits by their ids.
     pub wanted: Vec<String>,
-    /// How many commits to fetch from each tip. 0 fetches all that the mirror lacks.
+    /// How many commits to fetch from each tip. A server that cannot do that sends all.
     pub depth: i32,
-    /// Commits that the mirror has, so that the server need not send them.
+    /// Commits that the mirror has, so that the server need not send their files. Fewer than twenty.
     pub have: Vec<Oid>,
 }
 
@@ -68,6 +70,8 @@ impl Connection {
             runtime: Handle::current(),
             alive,
             term: Term::default(),
+            seen: Arc::default(),
+            is_hurried: false,
         }
     }
 
@@ -76,14 +80,26 @@ impl Connection {
         Self { term, ..self }
     }
 
+    /// A push over HTTP then takes one request: it does not ask where the branches are. The server still refuses to move
+    /// one that is not where the update says.
+    pub fn hurried(self, is_hurried: bool) -> Self {
+        Self { is_hurried, ..self }
+    }
+
+    /// Whether the server has answered a listing of this connection, or of a clone of it.
+    pub fn has_listed(&self) -> bool {
+        self.seen.has_listed.load(Ordering::Relaxed)
+    }
+
     /// Lists the server's refs, and fetches what `choose` picks from them, all on one connection.
     pub fn fetch(
         &self,
         repository: &Repository,
         choose: impl FnOnce(&Listing) -> FetchPlan,
     ) -> Result<Listing, GitError> {
-        self.run("fetch", repository, |remote| {
+        self.run("fetch", repository, None, |remote| {
             remote.connect(Direction::Fetch)?;
+            self.seen.has_listed.store(true, Ordering::Relaxed);
             let (mut branches, mut others) = (BTreeMap::new(), BTreeMap::new());
             for head in remote.list()? {
                 match head.name().strip_prefix("refs/heads/") {
@@ -101,14 +117,21 @@ impl Connection {
             if wanted.is_empty() {
                 return Ok(listing);
             }
-            // libgit2 tells the server that we have every commit that the mirror's refs reach, so the refs
-            // must be exactly `have`.
+            // libgit2 tells the server that we have every commit that the refs reach. So the refs must be exactly
+            // `have`, and `shallow` must end the history at each.
             for reference in repository.references()?.collect::<Vec<_>>() {
                 reference?.delete()?;
             }
-            for commit in have {
-                repository.reference(&format!("refs/have/{commit}"), commit, true, "")?;
+            for commit in &have {
+                repository.reference(&format!("refs/have/{commit}"), *commit, true, "")?;
             }
+            let cut_at = |commits: &[Oid]| {
+                let lines: String = commits.iter().map(|commit| format!("{commit}\n")).collect();
+                std::fs::write(repository.path().join("shallow"), lines).map_err(|error| {
+                    git2::Error::new(ErrorCode::GenericError, ErrorClass::Os, error.kind().to_string())
+                })
+            };
+            cut_at(&have)?;
             let mut download = |depth: i32| {
                 remote.download(
                     &wanted,
@@ -116,7 +139,7 @@ impl Connection {
                 )
             };
             match download(depth) {
-                Err(error) if depth > 0 && lacks_capability(&error) => download(0),
+                Err(error) if lacks_capability(&error) => cut_at(&[]).and_then(|()| download(0)),
                 downloaded => downloaded,
             }?;
             Ok(listing)
@@ -142,7 +165,9 @@ impl Connection {
         let mut words = Vec::new();
         let mut has_moved = false;
         let mut is_withdrawn = false;
-        let pushed = self.run("push", repository, |remote| {
+        let is_assumed = self.is_hurried && !self.seen.was_redirected.load(Ordering::Relaxed);
+        let assumed = updates.iter().map(|update| Some((name(update), update.old?))).collect::<Option<_>>();
+        let pushed = self.run("push", repository, assumed.filter(|_| is_assumed), |remote| {
             let mut callbacks = RemoteCallbacks::new();
             // Without this, a push after someone has reset the branch would bring the dropped commits back.
             callbacks.push_negotiation(|planned| {
@@ -188,6 +213,7 @@ impl Connection {
         &self,
         name: &'static str,
         repository: &Repository,
+        assumed_refs: Option<Vec<(String, Oid)>>,
         work: impl FnOnce(&mut git2::Remote<'_>) -> Result<T, git2::Error>,
     ) -> Result<T, GitError> {
         let started = Instant::now();
@@ -201,6 +227,8 @@ impl Connection {
             deadline: started + self.limits.git_timeout,
             received: AtomicU64::new(0),
             failure: Mutex::default(),
+            seen: self.seen.clone(),
+            assumed_refs,
         });
         let outcome = with_remote(repository, &operation, work);
         metrics::git_operation(name, outcome.is_ok(), started.elapsed());

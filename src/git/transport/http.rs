@@ -2,6 +2,7 @@
 
 use std::io::{self, Read, Write};
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use bytes::{Buf, Bytes};
 use git2::transport::{Service, SmartSubtransport, SmartSubtransportStream};
@@ -92,6 +93,7 @@ impl HttpTransport {
                         )
                     })?;
                     *self.base.lock() = base.into();
+                    operation.seen.was_redirected.store(true, Ordering::Relaxed);
                 }
                 StatusCode::UNAUTHORIZED if !is_same_origin => {
                     return Err(unreachable(
@@ -140,6 +142,30 @@ fn is_listing(service: Service) -> bool {
     matches!(service, Service::UploadPackLs | Service::ReceivePackLs)
 }
 
+/// The answer to a request that need not be made.
+fn local_answer(operation: &Operation, service: Service, body: &[u8]) -> Option<String> {
+    const FLUSH: &str = "0000";
+    let packet = |line: String| format!("{:04x}{line}", line.len() + FLUSH.len());
+    match service {
+        // libgit2 first asks only where the history will be cut off. The mirror sees that for itself.
+        Service::UploadPack => {
+            let last = str::from_utf8(body).ok()?.strip_suffix(FLUSH)?.lines().last()?;
+            last.get(FLUSH.len()..)?.starts_with("deepen ").then(|| FLUSH.into())
+        }
+        Service::ReceivePackLs => {
+            let line = |(index, (name, commit)): (usize, &(String, git2::Oid))| {
+                packet(format!(
+                    "{commit} {name}{}\n",
+                    if index == 0 { "\0report-status side-band-64k" } else { "" }
+                ))
+            };
+            let refs: String = operation.assumed_refs.as_ref()?.iter().enumerate().map(line).collect();
+            Some([&packet("# service=git-receive-pack\n".into()), FLUSH, &refs, FLUSH].concat())
+        }
+        Service::UploadPackLs | Service::ReceivePack => None,
+    }
+}
+
 impl SmartSubtransport for HttpTransport {
     fn action(&self, _: &str, service: Service) -> Result<Box<dyn SmartSubtransportStream>, git2::Error> {
         let stream = HttpStream {
@@ -147,6 +173,7 @@ impl SmartSubtransport for HttpTransport {
             service,
             body: Vec::new(),
             response: None,
+            is_answered_locally: false,
             unread: Bytes::new(),
         };
         Ok(if is_listing(service) { Box::new(Utf8Refs::new(stream)) } else { Box::new(stream) })
@@ -163,6 +190,7 @@ struct HttpStream {
     service: Service,
     body: Vec<u8>,
     response: Option<Response>,
+    is_answered_locally: bool,
     unread: Bytes,
 }
 
@@ -179,6 +207,15 @@ impl Write for HttpStream {
 impl Read for HttpStream {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let operation = &self.http.operation;
+        if self.response.is_none()
+            && !self.is_answered_locally
+            && let Some(answer) = local_answer(operation, self.service, &self.body)
+        {
+            (self.unread, self.is_answered_locally) = (answer.into(), true);
+        }
+        if self.is_answered_locally {
+            return (&mut self.unread).reader().read(buffer);
+        }
         let response = match &mut self.response {
             Some(response) => response,
             none => {

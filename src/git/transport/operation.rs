@@ -2,7 +2,7 @@
 
 use std::io;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use git2::transport::Service;
 use parking_lot::Mutex;
@@ -63,6 +63,16 @@ pub struct Operation {
     pub received: AtomicU64,
     /// The transport's first error. libgit2 passes on only an error's text, so the typed error is kept here.
     pub failure: Mutex<Option<GitError>>,
+    pub seen: Arc<Seen>,
+    /// For a push: what to take for the server's refs, without asking.
+    pub assumed_refs: Option<Vec<(String, git2::Oid)>>,
+}
+
+/// What the operations of one connection have seen of the server.
+#[derive(Default)]
+pub struct Seen {
+    pub has_listed: AtomicBool,
+    pub was_redirected: AtomicBool,
 }
 
 impl Operation {

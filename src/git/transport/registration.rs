@@ -32,8 +32,8 @@ pub fn register() {
         }
     };
     ONCE.call_once(|| {
-        // SAFETY: this must not run beside the making of a transport. It runs once, and `Git` and
-        // `Snapshots` wait for that when they are made.
+        // SAFETY: this must not run beside the making of a transport. It runs once, and `Mirrors`
+        // waits for that when it is made.
         #[allow(unsafe_code, reason = "git2 has no safe way to add a transport")]
         let registered = unsafe { git2::transport::register(SCHEME, make) };
         if let Err(error) = registered {

@@ -1,14 +1,16 @@
 //! Brings each answer up to date with the mirror.
 
-use super::state::RepositoryWorker;
+use super::state::{Activity, RepositoryWorker};
 use crate::git::file_state::{self, ReadJob, ReadResult};
 use crate::plan::git::{FileAnswer, FileNotes};
 
 impl RepositoryWorker {
     pub async fn answer(&self) {
         let jobs = self.read_jobs();
-        let mirror = self.mirror.clone();
-        let read = tokio::task::spawn_blocking(move || file_state::read_all(&mirror, jobs));
+        if jobs.is_empty() {
+            return;
+        }
+        let read = tokio::task::spawn_blocking(move || file_state::read_all(jobs));
         match read.await.map_err(|error| error.try_into_panic()) {
             Ok(results) => self.publish(results),
             // No request has an answer, so the supervisor has to know.
@@ -18,12 +20,15 @@ impl RepositoryWorker {
         }
     }
 
-    /// One for each request that does not wait for a fetch.
+    /// One for each request that waits for no fetch and no push.
     fn read_jobs(&self) -> Vec<ReadJob> {
         let mut jobs = Vec::new();
         for (policy, own) in self.topic.lock().by_policy() {
             for subscription in own.iter().filter(|subscription| !subscription.progress.needs_fetch) {
                 let Some(view) = self.views.get(&subscription.request.query.remote) else { continue };
+                if !matches!(view.activity, Activity::Idle | Activity::Overdue) {
+                    continue;
+                }
                 let query = &subscription.request.query;
                 let siblings = own.iter().map(|it| &it.request).filter(|other| {
                     query.side.is_some()
@@ -34,7 +39,7 @@ impl RepositoryWorker {
                     siblings: siblings.cloned().collect(),
                     policy: policy.clone(),
                     request: subscription.request.clone(),
-                    listing: view.listed.as_ref().map(|(_, listing)| listing.clone()),
+                    listing: view.listed.as_ref().map(|it| (it.listing.clone(), it.mirror.clone())),
                     outage: view.outage.as_ref().map(|outage| outage.finding.clone()),
                     previous: subscription
                         .answer()
@@ -62,7 +67,7 @@ impl RepositoryWorker {
                     request.intent.clone().zip(found_commit.map(Ok)).or(progress.outcome.take());
             }
             progress.cached_read = cached;
-            // This task makes the pushes too, so none is under way.
+            // No request is read while its remote pushes.
             let is_idle = subscription.request.change.is_none() && !progress.in_doubt;
             let intent = subscription.request.intent.as_ref().filter(|_| is_idle);
             let told = FileNotes {

@@ -1,4 +1,5 @@
-//! The task of one repository. In each cycle it does what is due of `fetch`, `answer` and `push`.
+//! The task of one repository. It starts each `fetch` and `push` that is due, and `answer`s as they end. They run beside
+//! it, so a login that hangs holds up no other.
 
 mod answer;
 mod fetch;
@@ -14,7 +15,7 @@ use super::context::GitContext;
 use super::subscription::Repositories;
 use crate::runtime::Topic;
 use fetch::FetchScope;
-use state::RepositoryWorker;
+use state::{Activity, Errand, RepositoryWorker};
 
 /// The least time between two listings that new requests ask for.
 const LEAST_GAP: Duration = Duration::from_millis(250);
@@ -25,6 +26,14 @@ pub async fn run(context: Arc<GitContext>, topic: Arc<Topic<Repositories>>) {
         worker.cycle().await;
         let due = worker.next_cycle();
         tokio::select! {
+            Some(ended) = worker.errands.join_next() => match ended.map_err(|error| error.try_into_panic()) {
+                Ok(Errand::Fetch(fetched)) => worker.finish_fetch(fetched).await,
+                Ok(Errand::Push(pushed)) => worker.finish_push(pushed),
+                // Its remotes would stay busy for ever, so the supervisor has to know.
+                Err(Ok(panic)) => std::panic::resume_unwind(panic),
+                // The runtime is shutting down.
+                Err(Err(_)) => return,
+            },
             () = sleep_until(due) => {}
             () = worker.topic.changed() => {}
         }
@@ -33,34 +42,38 @@ pub async fn run(context: Arc<GitContext>, topic: Arc<Topic<Repositories>>) {
 
 impl RepositoryWorker {
     async fn cycle(&mut self) {
-        let next_fetch = self.next_fetch();
-        let now = Instant::now();
-        let must_push = self.topic.lock().next_push().is_some_and(|at| at <= now);
-        let scope = if must_push || next_fetch <= now { FetchScope::All } else { FetchScope::Retries };
-        let waiters = self.fetch(scope).await;
+        self.note_overdue();
         self.answer().await;
-        for waiter in waiters {
-            waiter.send(()).ok();
-        }
-        if must_push {
-            self.push_due().await;
-            self.answer().await;
-        }
+        let (next_push, next_fetch) = (self.next_push(), self.next_fetch());
+        let now = Instant::now();
+        let scope = match next_push {
+            Some(due) if due <= now => FetchScope::ForPush,
+            _ if next_fetch <= now => FetchScope::All,
+            _ => FetchScope::Retries,
+        };
+        self.start_fetches(scope).await;
     }
 
-    /// When all logins list the repository next.
+    /// When all logins that are idle list the repository next.
     fn next_fetch(&self) -> Instant {
         let subscribers = self.topic.lock();
-        let is_asked_for = !subscribers.state.fetch_waiters.is_empty()
-            || subscribers.all().any(|it| it.progress.needs_fetch);
+        let is_asked_for =
+            subscribers.all().any(|it| it.progress.wants_listing() && self.is_idle(&it.request.query.remote));
         let gap = if is_asked_for { LEAST_GAP } else { subscribers.interval() };
         self.last_fetch.map_or_else(Instant::now, |last| last + gap)
     }
 
+    fn next_push(&self) -> Option<Instant> {
+        self.topic.lock().next_push(|remote| self.can_push(remote))
+    }
+
     fn next_cycle(&self) -> Instant {
-        let retries = self.views.values().filter_map(|view| Some(view.outage.as_ref()?.retry_at));
-        let next_push = self.topic.lock().next_push();
-        retries.chain(next_push).fold(self.next_fetch(), Instant::min)
+        let own = self.views.values().filter_map(|view| match view.activity {
+            Activity::Idle => Some(view.outage.as_ref()?.retry_at),
+            Activity::Fetching(_, overdue_at) => overdue_at,
+            Activity::Overdue | Activity::Pushing => None,
+        });
+        own.chain(self.next_push()).fold(self.next_fetch(), Instant::min)
     }
 }
 
@@ -77,6 +90,7 @@ mod tests {
     use crate::api::{PolicyRef, Reason};
     use crate::config::Limits;
     use crate::git::access::RepoCredentials;
+    use crate::git::mirror::Mirrors;
     use crate::git::subscription::RepositoryState;
     use crate::git::subscription::tests::request;
     use crate::plan::git::{FileQuery, FileRequest};
@@ -100,13 +114,11 @@ mod tests {
         let url = format!("http://{}", listener.local_addr().unwrap());
         tokio::spawn(axum::serve(listener, stand_in).into_future());
 
-        crate::git::transport::register();
         let kube = kube::Client::try_from(kube::Config::new(url.parse().unwrap())).unwrap();
         let scratch = tempfile::tempdir().unwrap();
         let context = Arc::new(GitContext {
             credentials: RepoCredentials::new(kube, "argocd", PATIENCE).into(),
-            limits: Limits::default(),
-            scratch: scratch.path().into(),
+            mirrors: Mirrors::new(scratch.path(), Limits::default()).into(),
             term: Term::default(),
         });
         let changes: [fn(&mut FileQuery); 2] =

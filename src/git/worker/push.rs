@@ -2,56 +2,89 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::time::Duration;
 
 use tokio::time::Instant;
 use tracing::Span;
 
-use super::state::RepositoryWorker;
+use super::state::{Activity, Errand, Listed, Pushed, RepositoryWorker};
 use crate::api::PolicyRef;
-use crate::git::access::RepoLogin;
 use crate::git::delivery;
 use crate::git::error::GitError;
 use crate::git::job::{PushJob, PushOutcome};
-use crate::git::listing::Listing;
 use crate::git::mirror::blocking;
+use crate::git::needs::Needs;
 use crate::git::signing::Signer;
 use crate::git::subscription::Repositories;
-use crate::plan::git::FileRequest;
+use crate::plan::git::Remote;
 use crate::plan::scan::SecretRef;
-use crate::runtime::{Subscribers, Subscription};
+use crate::runtime::{Rank, Subscribers, Subscription};
 use crate::telemetry::Traced;
 
+/// How long one login's push keeps the next from starting.
+const SHARE: Duration = Duration::from_secs(3);
+
 impl RepositoryWorker {
-    pub async fn push_due(&mut self) {
-        let mut signers: HashMap<SecretRef, Result<Arc<Signer>, GitError>> = HashMap::new();
-        let mut by_login: Vec<(Arc<RepoLogin>, Arc<Listing>, Vec<PushJob>)> = Vec::new();
-        for mut job in self.due_jobs() {
-            let view = self.views.get(&job.request.query.remote);
-            let Some((login, listing)) = view.and_then(|view| view.listed.clone()) else { continue };
-            if let Some(secret) = &job.change.style.signing {
-                if !signers.contains_key(secret) {
-                    let fields = self.context.credentials.secret(secret).await;
-                    let signer = fields.and_then(|fields| Signer::new(&secret.name, &fields));
-                    signers.insert(secret.clone(), signer.map(Arc::new));
-                }
-                job.signer = signers.get(secret).cloned();
-            }
-            match by_login.iter_mut().find(|(other, ..)| Arc::ptr_eq(other, &login)) {
-                Some((.., jobs)) => jobs.push(job),
-                None => by_login.push((login, listing, vec![job])),
-            }
+    /// For the remotes that have just made this listing.
+    pub async fn start_push(&mut self, remotes: Vec<Remote>, listed: Listed) {
+        let mut jobs = self.due_jobs(&remotes);
+        let Some(connection) =
+            jobs.first().map(|job| self.connection(&job.request.query.remote.url, &listed.login))
+        else {
+            return;
+        };
+        self.add_signers(&mut jobs).await;
+        for remote in &remotes {
+            self.views.entry(remote.clone()).or_default().activity = Activity::Pushing;
         }
-        for (login, listing, jobs) in by_login {
-            self.push(login, listing, jobs).await;
+        let (spans, tried, topic) = (self.spans(&jobs), jobs.clone(), self.topic.clone());
+        let mut requests: Vec<_> = topic.lock().all().map(|it| it.request.clone()).collect();
+        requests.retain(|request| remotes.contains(&request.query.remote));
+        let is_wanted = move |job: &PushJob| {
+            let mut subscribers = topic.lock();
+            let request = subscription_of(&mut subscribers, job).map(|it| &it.request);
+            request.is_some_and(|now| {
+                now.change.as_ref() == Some(&job.change) && now.query.side == job.request.query.side
+            })
+        };
+        let deliver = move || {
+            let (needs, listing) =
+                (Needs { requests, in_doubt: Vec::new() }, Arc::unwrap_or_clone(listed.listing));
+            let (listing, outcomes) =
+                delivery::deliver(&listed.mirror, &connection, &needs, listing, jobs, &is_wanted);
+            Ok((listing.map(|listing| Listed { listing: listing.into(), ..listed }), outcomes))
+        };
+        let turns = self.push_turn.clone();
+        self.errands.spawn(async move {
+            let delivered = turns.take(Rank::default()).await.for_at_most(SHARE, blocking(deliver)).await;
+            let (listed, outcomes) = delivered.unwrap_or_else(|error| {
+                (
+                    Err(error.clone()),
+                    tried.into_iter().map(|job| (job, PushOutcome::InDoubt(error.finding()))).collect(),
+                )
+            });
+            Errand::Push(Pushed { remotes, listed: listed.ok(), outcomes, spans })
+        });
+    }
+
+    async fn add_signers(&self, jobs: &mut [PushJob]) {
+        let mut signers: HashMap<SecretRef, Result<Arc<Signer>, GitError>> = HashMap::new();
+        for job in jobs {
+            let Some(secret) = &job.change.style.signing else { continue };
+            if !signers.contains_key(secret) {
+                let fields = self.context.credentials.secret(secret).await;
+                let signer = fields.and_then(|fields| Signer::new(&secret.name, &fields));
+                signers.insert(secret.clone(), signer.map(Arc::new));
+            }
+            job.signer = signers.get(secret).cloned();
         }
     }
 
-    fn due_jobs(&self) -> Vec<PushJob> {
+    fn due_jobs(&self, remotes: &[Remote]) -> Vec<PushJob> {
         let mut subscribers = self.topic.lock();
         let now = Instant::now();
         let is_due = |it: &Subscription<Repositories>| it.progress.retry.is_none_or(|retry| retry.at <= now);
         let mut jobs = Vec::new();
-        let mut waits_for_fetch = false;
         for (policy, own) in subscribers.by_policy() {
             // A group of aliases is tried whole, whenever any of it is due.
             let due = own.iter().filter(|it| it.is_unpushed() && is_due(it));
@@ -59,23 +92,23 @@ impl RepositoryWorker {
                 .filter_map(|it| it.request.change.as_ref())
                 .flat_map(|change| change.together.clone())
                 .collect();
-            for subscription in own.iter_mut().filter(|it| it.is_unpushed()) {
+            for subscription in
+                own.iter_mut().filter(|it| it.is_unpushed() && remotes.contains(&it.request.query.remote))
+            {
                 if !is_due(subscription) && !in_due_groups.contains(&subscription.request.alias) {
                     continue;
                 }
                 let Subscription { request, progress, .. } = subscription;
-                let is_reachable =
-                    self.views.get(&request.query.remote).is_some_and(|view| view.outage.is_none());
-                if is_reachable && !progress.needs_fetch {
-                    jobs.extend(PushJob::new(policy.clone(), request.clone(), progress.retry.is_some()));
-                } else {
-                    // It is queued again for after the fetch, or when its outage is over.
+                if progress.needs_fetch {
+                    // It is queued again, for after that fetch.
                     progress.retry = None;
-                    waits_for_fetch |= progress.needs_fetch;
+                } else {
+                    jobs.extend(PushJob::new(policy.clone(), request.clone(), progress.retry.is_some()));
                 }
             }
         }
-        subscribers.state.queued = waits_for_fetch.then_some((now, now));
+        // What is still to be pushed, or comes during this push, is gathered anew.
+        subscribers.state.queued = None;
         jobs
     }
 
@@ -100,47 +133,20 @@ impl RepositoryWorker {
         spans
     }
 
-    async fn push(&mut self, login: Arc<RepoLogin>, listing: Arc<Listing>, jobs: Vec<PushJob>) {
-        let Some(connection) = jobs.first().map(|job| self.connection(&job.request.query.remote.url, &login))
-        else {
-            return;
-        };
-        let spans = self.spans(&jobs);
-        let tried = jobs.clone();
-        let mirror = self.mirror.clone();
-        let topic = self.topic.clone();
-        let requests: Vec<Arc<FileRequest>> = topic.lock().all().map(|it| it.request.clone()).collect();
-        let is_wanted = move |job: &PushJob| {
-            let mut subscribers = topic.lock();
-            let request = subscription_of(&mut subscribers, job).map(|it| &it.request);
-            request.is_some_and(|now| {
-                now.change.as_ref() == Some(&job.change) && now.query.side == job.request.query.side
-            })
-        };
-        let delivered = blocking(move || {
-            Ok(delivery::deliver(
-                &mirror,
-                &connection,
-                &requests,
-                Arc::unwrap_or_clone(listing),
-                jobs,
-                &is_wanted,
-            ))
-        });
-        let outcomes = match delivered.await {
-            Ok((listing, outcomes)) => {
-                self.topic.lock().state.add_known_commits(listing.tips());
-                let listing = Arc::new(listing);
-                for (other, listed) in self.views.values_mut().filter_map(|view| view.listed.as_mut()) {
-                    if Arc::ptr_eq(other, &login) {
-                        *listed = listing.clone();
-                    }
-                }
-                outcomes
-            }
-            Err(error) => tried.into_iter().map(|job| (job, PushOutcome::InDoubt(error.finding()))).collect(),
-        };
+    pub fn finish_push(&mut self, Pushed { remotes, listed, outcomes, spans }: Pushed) {
         let mut subscribers = self.topic.lock();
+        match &listed {
+            Some(listed) => subscribers.state.add_known_commits(listed.listing.tips()),
+            None => {
+                let own = subscribers.all_mut().filter(|it| remotes.contains(&it.request.query.remote));
+                own.for_each(|subscription| subscription.progress.needs_fetch = true);
+            }
+        }
+        for remote in remotes {
+            let view = self.views.entry(remote).or_default();
+            view.activity = Activity::Idle;
+            view.listed = listed.clone().or(view.listed.take());
+        }
         for (job, outcome) in outcomes {
             match (spans.get(&job.policy), &outcome) {
                 (Some(span), PushOutcome::Made(commit)) => drop(span.record("commit", commit)),

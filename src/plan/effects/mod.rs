@@ -4,6 +4,9 @@ mod contents;
 mod git;
 mod pull_request;
 
+use std::collections::BTreeSet;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+
 use jiff::{SignedDuration, Timestamp};
 
 use super::clock::earliest;
@@ -14,10 +17,10 @@ use super::image::Image;
 use super::image_plan::ImagePlan;
 use super::ledger::Ledger;
 use super::observe::Refresh;
-use super::proof::{RenderQuery, RenderRequests};
+use super::proof::{Baseline, RenderQuery, RenderRequests};
 use super::report::ImageReport;
 use super::scan::{DetailRequest, ScanRequest};
-use super::{provenance, releases};
+use super::{provenance, releases, render_queries};
 use crate::api::{Reason, Release};
 use crate::argocd::ApplicationPatch;
 
@@ -30,6 +33,7 @@ pub struct Effects {
     pub refreshes: Vec<Refresh>,
     pub scans: Vec<ScanRequest>,
     pub renders: RenderRequests,
+    pub baseline: Option<Baseline>,
     pub wake_at: Option<Timestamp>,
 }
 
@@ -63,6 +67,7 @@ pub fn all(
             interval: context.interval().unwrap_or_default(),
             gathering_until: gathering_until(&plans),
         },
+        baseline: baseline(context, &plans),
         wake_at: earliest(plans.iter().map(wake_at).chain([write_at.filter(|_| !is_now)])),
     }
 }
@@ -119,6 +124,22 @@ fn render_queries(plan: &ImagePlan<'_>, report: &ImageReport) -> Vec<RenderQuery
     let trial = plan.decision.and_then(|decision| decision.gated.trial.clone());
     let current = plan.decision.and_then(|decision| decision.observed.rendered.query.clone());
     [search, trial, current].into_iter().flatten().collect()
+}
+
+fn baseline(context: Context<'_>, plans: &[ImagePlan<'_>]) -> Option<Baseline> {
+    let facts = context.facts;
+    let is_proved = render_queries::is_enabled(facts) && !facts.policy.spec.suspend;
+    let destinations =
+        || plans.iter().filter(|_| is_proved).filter_map(|plan| Some(plan.decision?.observed.destination));
+    let first = destinations().next()?;
+    let (app, (spec, _)) = (first.app(), first.trial_input(facts.argocd_namespace).ok()?);
+    let sources: BTreeSet<usize> = destinations().map(|destination| destination.slot.index()).collect();
+    let basis = (app.render_basis(), &sources, facts.policy.retry());
+    Some(Baseline {
+        identity: BuildHasherDefault::<DefaultHasher>::default().hash_one(basis),
+        input: render_queries::input(facts.policy, app, spec),
+        sources: sources.into_iter().collect(),
+    })
 }
 
 fn wake_at(plan: &ImagePlan<'_>) -> Option<Timestamp> {

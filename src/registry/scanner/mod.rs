@@ -3,6 +3,7 @@
 //! Each repository and credential has one worker, which lives for as long as some policy wants it. One pass of
 //! a worker, a listing with the answers made from it, is a *round*.
 
+mod dating;
 mod hint;
 mod pace;
 mod subscription;
@@ -16,13 +17,12 @@ use jiff::Timestamp;
 
 pub use hint::{Hint, HintHost};
 
-use super::catalog::Catalog;
 use super::registries::Registries;
 use super::version_source::OpenChart;
 use crate::api::PolicyRef;
 use crate::image::Tag;
 use crate::plan::scan::{Scan, ScanOrigin, ScanRequest};
-use crate::runtime::{Subscriptions, Supervisor, Topic};
+use crate::runtime::{Rank, Subscriptions, Supervisor, Topic};
 use crate::telemetry::Trace;
 use hint::RepositoryNames;
 use subscription::{ScanSchedule, Scans};
@@ -59,8 +59,7 @@ impl Scanner {
             }
         };
         let worker = move |topic: Arc<Topic<Scans>>| {
-            let catalog = registries.client(&topic.key).map(Catalog::new);
-            ScanWorker::new(topic, catalog, open_chart.clone()).run()
+            ScanWorker::new(topic, registries.clone(), open_chart.clone()).run()
         };
         Self { subscriptions: Subscriptions::new(wake, supervisor, new_schedule, worker) }
     }
@@ -89,6 +88,14 @@ impl Scanner {
             })
         });
         found_tags.pop()
+    }
+
+    /// By the last news that the policy has had.
+    pub(crate) fn rank(&self, policy: &PolicyRef) -> Rank {
+        let news: Vec<(Timestamp, usize)> = self.subscriptions.read(policy, |_, subscription| {
+            Some((subscription.answer()?.as_ref().ok()?.since, subscription.progress.crowd))
+        });
+        news.into_iter().max().map(|(since, crowd)| Rank::of_news(crowd, since)).unwrap_or_default()
     }
 
     /// Replaces all that the policy wants. With no wants, the policy is forgotten.

@@ -90,6 +90,8 @@ pub struct ScanProgress {
     pub is_waiting: bool,
     /// The scan that found the image's best tag.
     pub cause: Option<Trace>,
+    /// For how many images that scan was.
+    pub crowd: usize,
 }
 
 impl ScanProgress {
@@ -102,6 +104,8 @@ impl ScanProgress {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum ScanNeed {
     Nothing,
+    /// Answer it once many build times have been read.
+    Dates,
     /// Add to its answer: the request has another current tag, or asks for other details.
     Detail,
     /// Give it a first answer. A recent listing will do.

@@ -8,16 +8,17 @@ use futures::future::OptionFuture;
 use tokio::time::{Instant, sleep, sleep_until};
 use tracing::{Instrument, Span};
 
+use super::dating::{Dated, Dating, FEW};
 use super::pace::{Pace, RoundSummary};
 use super::subscription::{ScanNeed, Scans};
-use crate::api::{Finding, PolicyRef, Reason, Select};
+use crate::api::{Finding, PolicyRef, Reason, Select, Strategy};
 use crate::image::{Selector, Tag, Version};
 use crate::plan::scan::{ScanRequest, ScanResult};
 use crate::registry::catalog::{Catalog, PreviousWinner, RECHECKED};
 use crate::registry::error::RegistryError;
 use crate::registry::signature::CosignVerifier;
 use crate::registry::throttle::HINTED;
-use crate::registry::{Client, OpenChart};
+use crate::registry::{Client, OpenChart, Registries};
 use crate::runtime::{Subscribers, Topic};
 use crate::telemetry::{Trace, Traced};
 
@@ -32,6 +33,8 @@ pub struct ScanWorker {
     topic: Arc<Topic<Scans>>,
     /// An error where the repository may not be read at all.
     catalog: Result<Catalog, RegistryError>,
+    registries: Arc<Registries>,
+    dating: Dating,
     verifier: CosignVerifier,
     round: Round,
     /// For a chart: how to reach it, and when that was last done.
@@ -49,13 +52,18 @@ struct Round {
 }
 
 impl ScanWorker {
-    pub fn new(
-        topic: Arc<Topic<Scans>>,
-        catalog: Result<Catalog, RegistryError>,
-        open: Option<OpenChart>,
-    ) -> Self {
+    pub fn new(topic: Arc<Topic<Scans>>, registries: Arc<Registries>, open: Option<OpenChart>) -> Self {
         let chart = open.filter(|_| topic.key.repository.chart().is_some()).map(|open| (open, None));
-        Self { topic, catalog, verifier: CosignVerifier::default(), round: Round::default(), chart }
+        let catalog = registries.client(&topic.key).map(Catalog::new);
+        Self {
+            topic,
+            catalog,
+            registries,
+            dating: Dating::default(),
+            verifier: CosignVerifier::default(),
+            round: Round::default(),
+            chart,
+        }
     }
 
     /// It starts with a round for all requests, which also makes up for one that a panic has cut short.
@@ -134,11 +142,13 @@ impl ScanWorker {
                 self.answer(needs_no_listing).await;
                 continue;
             }
+            self.dating.retain(|select| self.topic.lock().all().any(|it| it.request.query.select == *select));
             let client = self.catalog.as_ref().ok().and_then(|catalog| catalog.source.client());
             let with_bad_secret = client.filter(|client| self.round.login_refused && client.uses_secret());
             tokio::select! {
                 () = sleep_until(due) => {}
                 () = self.topic.changed() => {}
+                dated = self.dating.next() => self.answer_dated(dated).await,
                 () = sleep(SECRET_RETRY), if with_bad_secret.is_some() => {
                     if let Some(client) = with_bad_secret && client.logins_have_changed().await {
                         return pace;
@@ -146,6 +156,44 @@ impl ScanWorker {
                 }
             }
         }
+    }
+
+    async fn answer_dated(&mut self, Dated { catalog, outcome, selections }: Dated) {
+        if let Ok(own) = &mut self.catalog {
+            own.adopt(catalog);
+        }
+        let Err(error) = outcome else { return self.answer(|need| need == ScanNeed::Dates).await };
+        let finding = self.round.record_failure(&error);
+        let mut failed = Vec::new();
+        for (policy, own) in self.topic.lock().by_policy() {
+            let waiting = own.iter().filter(|it| selections.contains(&it.request.query.select));
+            failed.extend(waiting.map(|it| ((policy.clone(), it.request.clone()), Err(finding.clone()))));
+        }
+        self.publish(failed);
+    }
+
+    /// Starts to read the selection's build times, if those are many. Its requests then wait for that.
+    async fn is_put_off(
+        &mut self,
+        select: &Select,
+        current: Option<&Tag>,
+        requests: &[PolicyRequest],
+    ) -> bool {
+        let (Ok(catalog), Ok(selector), None) = (&mut self.catalog, Selector::new(select), &self.chart)
+        else {
+            return false;
+        };
+        let undated = catalog.undated(&selector.limited_from(current)).await;
+        let Some(Ok(client)) = (undated.len() > FEW).then(|| self.registries.client(&self.topic.key)) else {
+            return false;
+        };
+        self.dating.start(select, undated, || catalog.beside(client));
+        let mut subscribers = self.topic.lock();
+        for (policy, request) in requests {
+            let unchanged = subscribers.find(policy, request).filter(|it| it.request == *request);
+            unchanged.into_iter().for_each(|subscription| subscription.progress.need = ScanNeed::Dates);
+        }
+        true
     }
 
     /// Returns when the next round is due, and the greatest need of any request.
@@ -192,6 +240,11 @@ impl ScanWorker {
 
         let mut results = Vec::new();
         for ((select, current), (recheck, requests)) in selections {
+            if select.strategy == Strategy::NewestBuild
+                && self.is_put_off(&select, current.as_ref(), &requests).await
+            {
+                continue;
+            }
             let chosen = self
                 .choose(
                     &select,
@@ -218,7 +271,7 @@ impl ScanWorker {
         let mut subscribers = self.topic.lock();
         subscribers.state.idle = true;
         subscribers.state.next_round = None;
-        let mut distinct = Vec::new();
+        let (mut distinct, crowd) = (Vec::new(), subscribers.all().count());
         for ((policy, request), mut result) in results {
             let Some(subscription) = subscribers.find(&policy, &request) else { continue };
             if subscription.request != request {
@@ -232,6 +285,7 @@ impl ScanWorker {
                 }
                 (Ok(_), _) => {
                     subscription.progress.cause = self.round.trace.clone();
+                    subscription.progress.crowd = crowd;
                     self.round.brought_news = true;
                 }
                 (Err(_), _) => {}

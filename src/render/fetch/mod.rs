@@ -19,7 +19,7 @@ use crate::argocd::RepoUrl;
 use crate::argocd::ignore_rules::IgnoredKinds;
 use crate::argocd::recipe::{FetchedSource, Installation, Origin, SourceError};
 use crate::config::Limits;
-use crate::git::{RepoCredentials, RequestingApp, Snapshots};
+use crate::git::{Mirrors, RepoCredentials, RequestingApp, Snapshots};
 use crate::image::{ChartReader, Repository};
 use crate::json::text;
 use crate::plan::git::{Access, Remote};
@@ -42,13 +42,14 @@ impl SourceFetcher {
         kube: kube::Client,
         credentials: Arc<RepoCredentials>,
         registries: Arc<Registries>,
+        mirrors: Arc<Mirrors>,
         scratch: &Path,
         limits: Limits,
     ) -> Self {
         Self {
             capabilities: CapabilitiesCache::new(kube, limits.request_timeout),
             helm: HelmChoice::new(registries.config().helm_version),
-            snapshots: Snapshots::new(scratch, limits),
+            snapshots: Snapshots::new(mirrors),
             packages: Packages::new(registries, scratch, limits.render_bytes),
             credentials,
         }

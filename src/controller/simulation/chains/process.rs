@@ -26,7 +26,7 @@ use crate::plan::Event;
 use crate::plan::builds::{BuildAnswers, BuildQuery};
 use crate::plan::clearance::{Approval, RemotePolicy, UpstreamRequest};
 use crate::plan::git::{GitAnswers, GitRequests};
-use crate::plan::proof::{RenderAnswer, RenderQuery, RenderRequests};
+use crate::plan::proof::{Baseline, RenderAnswer, RenderQuery, RenderRequests};
 use crate::plan::scan::{Scan, ScanRequest};
 use crate::registry::FoundTag;
 use crate::telemetry::Trace;
@@ -89,6 +89,7 @@ impl Process {
         let key = PolicyRef::new(NAMES[self.stage]).within(NAMESPACE);
         self.timer = match runtime.block_on(self.reconciler.reconcile(&environment, &key)) {
             Requeue::After(wait) => Some(now + wait),
+            Requeue::Behind => Some(now),
             Requeue::OnChange | Requeue::Never => None,
         };
         self.is_due = self.scans != asked;
@@ -149,6 +150,16 @@ impl Environment for Surroundings<'_> {
     fn build_answers(&self, _: &PolicyRef) -> Option<BuildAnswers> {
         None
     }
+
+    fn compute<T>(&self, _: bool, work: impl FnOnce() -> T) -> T {
+        work()
+    }
+
+    fn do_others_wait(&self) -> bool {
+        false
+    }
+
+    fn request_baseline(&self, _: &PolicyRef, _: Option<Baseline>) {}
 
     fn request_builds(&self, _: &PolicyRef, _: Vec<BuildQuery>) {}
 
