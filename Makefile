@@ -19,7 +19,7 @@ lab: tools
 	cargo build --locked
 	@cargo run --quiet --locked --bin lab -- up
 
-bench: tools
+bench: tools .lab/bin/docker-registry
 	cargo build --locked --release --package landfall
 	@LANDFALL="$${LANDFALL:-$${CARGO_TARGET_DIR:-target}/release/landfall}" cargo run --quiet --locked --bin lab -- bench
 

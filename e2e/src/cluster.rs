@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use tokio::process::{Child, Command};
 
 use crate::process::lines_with;
-use crate::{Programs, documents, eventually};
+use crate::{Programs, Purpose, documents, eventually};
 
 /// The namespace of Argo CD, the Applications and the policies.
 pub const NAMESPACE: &str = "argocd";
@@ -25,6 +25,14 @@ omitStages: [RequestReceived, ResponseStarted]
 rules:
   - {level: Request, userGroups: ['system:serviceaccounts'], resources: [{group: argoproj.io}, {group: events.k8s.io}]}
   - {level: Metadata, userGroups: ['system:serviceaccounts']}
+";
+
+/// Costs each writer the same.
+const BENCH_AUDIT_POLICY: &str = "
+apiVersion: audit.k8s.io/v1
+kind: Policy
+omitStages: [RequestReceived, ResponseStarted]
+rules: [{level: Metadata, verbs: [create, update, patch, delete]}]
 ";
 
 const CONTROLLERS: &str =
@@ -48,7 +56,9 @@ pub struct Cluster {
 }
 
 impl Cluster {
-    pub async fn start(programs: &Programs) -> Result<Self> {
+    pub async fn start(programs: &Programs, purpose: Purpose) -> Result<Self> {
+        programs
+            .write("audit.yaml", if purpose == Purpose::Bench { BENCH_AUDIT_POLICY } else { AUDIT_POLICY })?;
         let etcd = start_etcd(programs)?;
         let token = format!("{:x}{:x}", RandomState::new().hash_one(0), RandomState::new().hash_one(1));
         let (server, mut command) = api_server(programs, &etcd, &token).await?;
@@ -181,7 +191,6 @@ async fn api_server(programs: &Programs, etcd: &str, token: &str) -> Result<(Str
     let key = ["ecparam", "-name", "prime256v1", "-genkey", "-noout", "-out", "sa.key"];
     Programs::run(programs.command("openssl").args(key)).await?;
     programs.write("tokens.csv", format!("{token},admin,admin,system:masters\n"))?;
-    programs.write("audit.yaml", AUDIT_POLICY)?;
     let port = programs.free_port();
     let server = format!("https://127.0.0.1:{port}");
     let mut command = programs.command("kube-apiserver");

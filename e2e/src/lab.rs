@@ -19,16 +19,28 @@ pub struct Lab {
     pub(crate) stand_ins: JoinSet<()>,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Purpose {
+    /// landfall renders only when it must, so that renders can be counted.
+    Tests,
+    Bench,
+}
+
 impl Lab {
     /// With Argo CD's CRDs, and nothing that acts on them.
-    pub async fn without_argocd(programs: Programs) -> Result<Self> {
+    pub async fn without_argocd(programs: Programs, purpose: Purpose) -> Result<Self> {
         rustls::crypto::aws_lc_rs::default_provider().install_default().ok();
         let certificates = Certificates::new(&programs).await?;
-        let (cluster, gitea) =
-            tokio::try_join!(Cluster::start(&programs), Gitea::start(&programs, &certificates, false))?;
+        let (cluster, gitea) = tokio::try_join!(
+            Cluster::start(&programs, purpose),
+            Gitea::start(&programs, &certificates, false)
+        )?;
         argocd::install(&programs, &cluster, &gitea).await?;
         let distribution_port = programs.free_port();
-        let values = release::values(&programs, &gitea, &certificates, distribution_port);
+        let mut values = release::values(&programs, &gitea, &certificates, distribution_port);
+        if purpose == Purpose::Bench {
+            json_patch::merge(&mut values, &serde_json::json!({ "config": { "warmUpAfter": null } }));
+        }
         let [operator] = Release::install(&programs, &cluster, &certificates, "landfall", &values)
             .await?
             .pods(None)

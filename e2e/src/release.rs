@@ -87,6 +87,7 @@ pub fn values(
             "clientCertFile": certificates.client.certificate,
             "clientKeyFile": certificates.client.key,
         },
+        { "host": "plain.example.com", "url": format!("http://127.0.0.1:{distribution_port}") },
         // Nothing listens at these.
         { "host": "down.example.com", "url": format!("http://127.0.0.1:{}", programs.free_port()) },
         { "host": "forbidden.example.com", "url": format!("http://127.0.0.1:{}", programs.free_port()) },
@@ -95,7 +96,8 @@ pub fn values(
     let hosts = registries.as_array().into_iter().flatten().map(|registry| &registry["host"]);
     let allowed: Vec<&Value> = hosts.filter(|host| *host != "forbidden.example.com").collect();
     json!({
-        "config": { "registries": registries, "allowedRegistries": allowed, "git": { "pullRequest": { "provider": "Gitea" } } },
+        "config": { "registries": registries, "allowedRegistries": allowed, "warmUpAfter": "24h",
+            "git": { "pullRequest": { "provider": "Gitea" } } },
         "shards": ["side"],
         "webhook": { "enabled": true, "tls": { "secretName": "webhook-tls" } },
     })

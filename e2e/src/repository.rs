@@ -30,6 +30,14 @@ impl Gitea {
 }
 
 impl Repository<'_> {
+    pub(crate) fn name(&self) -> &str {
+        &self.name
+    }
+
+    pub(crate) fn programs(&self) -> &Programs {
+        &self.gitea.programs
+    }
+
     /// Runs `git` in the working copy.
     pub async fn git(&self, arguments: &[&str]) -> Result<String> {
         let folder = format!("work/{}", self.name);
@@ -113,7 +121,7 @@ impl Repository<'_> {
         Ok(())
     }
 
-    async fn push(&self, refspec: &str) -> Result<()> {
+    pub(crate) async fn push(&self, refspec: &str) -> Result<()> {
         let _turn = self.gitea.writing.lock().await;
         self.git(&["push", "--quiet", "--tags", &self.remote(), refspec]).await.map(drop)
     }

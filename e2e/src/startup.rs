@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 
-use crate::{Lab, Programs, Scenario, argocd, stand_in};
+use crate::{Lab, Programs, Purpose, Scenario, argocd, stand_in};
 
 impl Lab {
     pub async fn start(programs: Programs) -> Result<Arc<Self>> {
-        let mut lab = Self::without_argocd(programs).await?;
+        let mut lab = Self::without_argocd(programs, Purpose::Tests).await?;
         argocd::start(&lab.programs, &lab.cluster, &mut lab.stand_ins)?;
         lab.stand_ins.spawn(stand_in::pods::run(lab.cluster.client.clone(), lab.failing.clone()));
         lab.stand_ins.spawn(stand_in::workloads::run(lab.cluster.clone(), lab.gitea.pusher.clone()));

@@ -8,13 +8,13 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: An update was written, and has not landed.
-          description: "Images that are {{ $labels.reason }}: {{ $value }}. kubectl get iup -A -o wide shows which, and why."
+          description: "Images that are {{ $labels.reason }}: {{ $value }}. landfall status -A shows which."
       - alert: LandfallImageBlocked
         expr: max by (namespace, reason) (landfall_image_oldest_seconds{job="landfall", state="Blocked"}) > 15 * 60
         labels: {severity: warning}
         annotations:
           summary: An image cannot be updated.
-          description: "An image has been {{ $labels.reason }} for {{ $value | humanizeDuration }}. kubectl get iup -A -o wide shows which, and why."
+          description: "An image has been {{ $labels.reason }} for {{ $value | humanizeDuration }}. landfall status -A shows which."
       - alert: LandfallImagePendingTooLong
         expr: >-
           max by (namespace, reason) (landfall_image_oldest_seconds{job="landfall", state="Pending", reason!~"AwaitingMerge|AwaitingManualSync|RolloutPaused"}) > 3600
@@ -22,7 +22,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: An update has been on its way for too long.
-          description: "An image has been {{ $labels.reason }} for {{ $value | humanizeDuration }}. kubectl get iup -A -o wide shows which, and why."
+          description: "An image has been {{ $labels.reason }} for {{ $value | humanizeDuration }}. landfall status -A shows which."
       - alert: LandfallNoLeader
         expr: >-
           max by (namespace, shard) (landfall_leader{job="landfall"} or up{job="landfall"} * 0) == 0

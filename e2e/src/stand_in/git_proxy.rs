@@ -1,6 +1,7 @@
 //! A stand-in for a faulty network before the real Gitea, its registry included. Its faults hit only landfall's requests.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
@@ -8,11 +9,12 @@ use axum::body::{Body, Bytes};
 use axum::http::{HeaderMap, Method, StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
 use axum::serve::ListenerExt;
+use base64::prelude::{BASE64_STANDARD, Engine};
 use parking_lot::Mutex;
 use tokio::sync::watch;
 
 use super::Server;
-use crate::eventually;
+use crate::{PASSWORD, USER, eventually};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub enum Fault {
@@ -22,6 +24,8 @@ pub enum Fault {
     Before(&'static str),
     /// The server gets the push, and landfall never hears its answer.
     LoseAnswerToPush,
+    /// A request with another login than the lab's waits likewise.
+    Strangers,
     /// The server never gets the push.
     LosePush,
     Slow(Duration),
@@ -42,6 +46,7 @@ pub struct GitProxy {
     fault: watch::Sender<Fault>,
     /// landfall's requests, each with whether it had a login. `held` stands for one that a fault has caught.
     seen: Arc<Mutex<Vec<(String, bool)>>>,
+    bytes: Arc<AtomicUsize>,
 }
 
 impl GitProxy {
@@ -52,6 +57,9 @@ impl GitProxy {
             seen.clone(),
             reqwest::Client::builder().no_proxy().tls_certs_only([]).build()?,
         );
+        let own_login = format!("Basic {}", BASE64_STANDARD.encode(format!("{USER}:{PASSWORD}")));
+        let bytes = Arc::new(AtomicUsize::new(0));
+        let counted = bytes.clone();
         let relay = async move |method: Method, uri: Uri, mut headers: HeaderMap, body: Bytes| -> Response {
             let is_landfall = headers
                 .get("user-agent")
@@ -66,6 +74,9 @@ impl GitProxy {
             };
             match &fault {
                 Fault::Before(request) if what == *request => hold().await,
+                Fault::Strangers if headers.get("authorization").is_some_and(|it| *it != own_login) => {
+                    hold().await
+                }
                 Fault::LosePush if what == PUSH => {
                     hold().await;
                     return StatusCode::BAD_GATEWAY.into_response();
@@ -98,7 +109,9 @@ impl GitProxy {
                     http.request(method, format!("{gitea}{uri}")).headers(headers).body(body).send().await?;
                 let (status, mut headers) = (reply.status(), reply.headers().clone());
                 headers.remove("transfer-encoding");
-                reqwest::Result::Ok((status, headers, reply.bytes().await?).into_response())
+                let body = reply.bytes().await?;
+                counted.fetch_add(if is_landfall { body.len() } else { 0 }, Ordering::Relaxed);
+                reqwest::Result::Ok((status, headers, body).into_response())
             };
             match relayed.await {
                 Ok(_) if fault == Fault::LoseAnswerToPush && what == PUSH => {
@@ -116,7 +129,7 @@ impl GitProxy {
             }
         });
         let routes = axum::Router::new().fallback(relay).layer(axum::extract::DefaultBodyLimit::disable());
-        Ok(Self { server: Server::on(listener, routes)?, fault, seen })
+        Ok(Self { server: Server::on(listener, routes)?, fault, seen, bytes })
     }
 
     pub fn url(&self, name: &str) -> String {
@@ -130,6 +143,11 @@ impl GitProxy {
 
     pub fn count(&self, request: &str) -> usize {
         self.seen.lock().iter().filter(|(what, _)| what == request).count()
+    }
+
+    /// Of the answers that landfall has got.
+    pub fn bytes(&self) -> usize {
+        self.bytes.load(Ordering::Relaxed)
     }
 
     pub fn has_seen_a_login(&self) -> bool {

@@ -158,8 +158,11 @@ async fn documented_policies_apply(s: Scenario) -> Result<()> {
             continue;
         }
         for block in blocks {
-            let is_ours =
-                |document: &serde_json::Value| document["kind"].to_string().contains("ImageUpdatePolicy");
+            let is_ours = |document: &serde_json::Value| {
+                ["ImageUpdatePolicy", "ImageUpdateNotifier"]
+                    .iter()
+                    .any(|kind| document["kind"].to_string().contains(kind))
+            };
             policies.extend(documents(block)?.into_iter().filter(is_ours));
         }
     }

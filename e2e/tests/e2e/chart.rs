@@ -226,7 +226,7 @@ async fn fleet_objects(s: Scenario) -> Result<()> {
 async fn crd_upgrades_and_stays(s: Scenario) -> Result<()> {
     Programs::run(s.lab.programs.command("cp").arg("-R").arg(project("charts/landfall")).arg("chart-copy"))
         .await?;
-    for other in ["policysets", "approvals"] {
+    for other in ["policysets", "approvals", "notifiers"] {
         std::fs::remove_file(s.lab.programs.dir().join(format!("chart-copy/files/imageupdate{other}.yaml")))?;
     }
     let crd = std::fs::read_to_string(project("crds/imageupdatepolicies.yaml"))?;

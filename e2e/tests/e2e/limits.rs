@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use landfall_e2e::fleet::{self, Member};
 use landfall_e2e::git_proxy::{Fault, GitProxy};
-use landfall_e2e::{PASSWORD, Scenario, USER, WEBHOOK_SECRET, oversized};
+use landfall_e2e::{PASSWORD, Scenario, USER, WEBHOOK_SECRET, eventually, oversized};
 use serde_json::json;
 
 use crate::{assert_says, message};
@@ -155,9 +155,12 @@ async fn under_and_over(mut s: Scenario) -> Result<()> {
 
     slowest.await;
     for (member, (reason, words)) in cases {
-        let reached = fleet::until(&s.lab, &[member], reason).await;
-        let status = &reached.with_context(|| s.lab.programs.last_words(&pod.name))?[0];
-        assert_says(message(status, "i0"), &[words]);
+        let is_said = || async {
+            let status = fleet::until(&s.lab, std::slice::from_ref(&member), reason).await?.remove(0);
+            ensure!(message(&status, "i0").contains(words), "it is {status}");
+            Ok(())
+        };
+        eventually(words, is_said).await.with_context(|| s.lab.programs.last_words(&pod.name))?;
     }
     assert_eq!(s.sibling("images").patches().len(), 1);
     pod.id().await.map(drop)

@@ -28,6 +28,7 @@ mod git_targets;
 mod git_updates;
 mod going_back;
 mod guards;
+mod guides;
 mod health;
 mod hidden_changes;
 mod history;
@@ -40,6 +41,7 @@ mod limits;
 mod listing;
 mod migrate;
 mod missed_landings;
+mod neighbours;
 mod notifications;
 mod operator;
 mod outages;
@@ -94,6 +96,7 @@ fn main() -> Result<ExitCode> {
         faults::TESTS,
         availability::TESTS,
         telemetry::TESTS,
+        neighbours::TESTS,
         notifications::TESTS,
         provenance::TESTS,
         overview::TESTS,
@@ -105,6 +108,7 @@ fn main() -> Result<ExitCode> {
         history::TESTS,
         takeover::TESTS,
         promotion::TESTS,
+        guides::TESTS,
         chart_guards::TESTS,
         chart_places::TESTS,
         approval::TESTS,

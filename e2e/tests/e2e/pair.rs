@@ -98,7 +98,9 @@ impl Pair {
         let mut requests =
             self.patched.lab.cluster.audit(&format!("system:serviceaccount:{}:", self.patched.name));
         requests.retain(|entry| !["get", "list", "watch"].iter().any(|verb| entry["verb"] == *verb));
-        requests.retain(|entry| entry["objectRef"]["resource"] != "leases");
+        // Each shard says whether it can use the notifiers of other tests.
+        let is_shared = |resource: &Value| resource == "leases" || resource == "imageupdatenotifiers";
+        requests.retain(|entry| !is_shared(&entry["objectRef"]["resource"]));
         requests
     }
 

@@ -6,6 +6,7 @@ use landfall_e2e::{Image, Lab, NAMESPACE, Programs, Scenario, eventually, projec
 use serde_json::{Value, json};
 
 use crate::approval::{approvals, approver, run_as};
+use crate::guides::blocks;
 use crate::pull_requests::{merge, requests};
 use crate::{API, HELM, assert_says, message, settled, until_says, update};
 
@@ -28,15 +29,9 @@ pub async fn environment(s: &Scenario, suffix: &str) -> Result<Scenario> {
 
 /// The YAML of the guide's steps, for this scenario and with soaks of seconds.
 fn guide(s: &Scenario) -> Result<Vec<String>> {
-    let page = std::fs::read_to_string(project("docs/promotion.md"))?;
-    let steps = page.split("\n## ").nth(1).unwrap().split("```yaml\n").skip(1);
-    let for_the_lab = |block: &str| {
-        let text = block.split("```").next().unwrap().replace("registry.example.com/shop", "${IMAGES}");
-        let text = text.replace("https://git.example.com/shop.git", "${GIT}").replace("shop", "${NAME}");
-        let text = text.replace("soak: 10m", "soak: 1s").replace("soak: 2h", "soak: 6s");
-        s.expand(&text.replace("  applicationRef:", "  interval: 1s\n  applicationRef:"))
-    };
-    Ok(steps.map(for_the_lab).collect())
+    let is_a_step = |block: &String| !block.starts_with("spec:") && !block.contains("ImageUpdateApproval");
+    let shorten = |block: String| block.replace("soak: 10m", "soak: 1s").replace("soak: 2h", "soak: 6s");
+    Ok(blocks(s, "promotion", "yaml")?.into_iter().filter(is_a_step).map(shorten).collect())
 }
 
 async fn the_guide(s: Scenario) -> Result<()> {

@@ -19,7 +19,7 @@ async fn settled_policy_is_silent(s: Scenario) -> Result<()> {
     let status = update(&s, "1.1.0").await?;
     assert!(status["history"][0]["appliedAt"].is_string() && status["warnings"].is_null(), "{status}");
     let table = s.lab.cluster.kubectl(&["get", "iup", &s.name]).await?;
-    let words: Vec<&str> = table.split_whitespace().take(11).collect();
+    let words: Vec<&str> = table.split_whitespace().take(12).collect();
     assert_eq!(
         words,
         [
@@ -28,6 +28,7 @@ async fn settled_policy_is_silent(s: Scenario) -> Result<()> {
             "APPLIED",
             "STATE",
             "REASON",
+            "VERSION",
             "AGE",
             &s.name,
             &s.name,

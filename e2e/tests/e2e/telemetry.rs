@@ -82,7 +82,9 @@ async fn one_update_observed(s: Scenario) -> Result<()> {
         (r#"landfall_update_seconds_count{method="Application"}"#, 1.0),
         (r#"landfall_update_seconds_count{method="Git"}"#, 1.0),
         (r#"landfall_git_operation_seconds_count{operation="push",outcome="ok"}"#, 1.0),
-        ("landfall_queue_depth", 0.0),
+        (r#"landfall_queue_depth{queue="reconcile"}"#, 0.0),
+        (r#"landfall_queue_depth{queue="event"}"#, 0.0),
+        (r#"landfall_queue_depth{queue="git"}"#, 0.0),
     ] {
         leader.until_metric(series, |value| value == expected).await?;
     }

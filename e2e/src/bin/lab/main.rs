@@ -7,7 +7,7 @@ mod play;
 
 use anyhow::Result;
 use clap::Parser;
-use landfall_e2e::{Lab, Programs};
+use landfall_e2e::{Lab, Programs, Purpose};
 
 #[derive(Parser)]
 enum Command {
@@ -34,7 +34,7 @@ fn main() -> Result<()> {
                 Command::Up => play::run(&Lab::start(programs).await?).await,
                 Command::Corpus(arguments) => corpus::run(&Lab::start(programs).await?, arguments).await,
                 Command::Bench(arguments) => {
-                    bench::run(&Lab::without_argocd(programs).await?, arguments).await
+                    bench::run(&Lab::without_argocd(programs, Purpose::Bench).await?, arguments).await
                 }
             }
         };

@@ -26,7 +26,8 @@ const HEADER: &str = "# What landfall at commit 97cc6f8 leaves. The test `upgrad
 const ROLLOUTS: usize = 5;
 
 async fn upgrade(mut s: Scenario) -> Result<()> {
-    let [mut pod] = s.own_release("{}").await?.pods(Some("own")).await?;
+    // The released binary knows no such key.
+    let [mut pod] = s.own_release("config: {warmUpAfter: null}").await?.pods(Some("own")).await?;
     let cases =
         try_join_all(CASES.map(|(name, situation, method)| Case::deploy(&s, name, situation, method)))
             .await?;
@@ -102,15 +103,15 @@ impl Snapshot {
         Ok(Self { outside, statuses, renders: s.lab.operator.renders(&s.name).len() })
     }
 
-    /// Lets the new release work on the case, and fails if it does more than add fields to a status: `landings` at once,
-    /// and `claim` when git has answered.
+    /// Lets the new release work on the case, and fails if it does more than add fields to a status: `version` at once,
+    /// `claim` when git has answered, and what follows from that.
     async fn stands(&self, case: &Case) -> Result<()> {
         case.until_examined(self.renders).await?;
         let now = Self::take(case).await?;
         for ((before, writes_before), (after, writes)) in self.statuses.iter().zip(&now.statuses) {
             ensure!(has(after, before), "the status has changed: {}", json_patch::diff(before, after));
             ensure!(
-                writes - writes_before <= 2,
+                writes - writes_before <= 3,
                 "the status was written {} times, and is {after}",
                 writes - writes_before
             );

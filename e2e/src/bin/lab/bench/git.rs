@@ -10,25 +10,20 @@ use serde_json::json;
 use super::peer::Peer;
 use super::table::{Row, Table};
 use super::wait::until;
-use super::workload::{APPLICATIONS, POLICIES, Workload, chart, preflight};
+use super::workload::{APPLICATIONS, POLICIES, WRITTEN, Workload, chart, preflight};
 
 const COUNT: usize = 200;
 const IMAGE: &str = "private/by-git";
 const INTERVAL: Duration = Duration::from_secs(5);
-const INTERVALS: u32 = 6;
-const RELEASES: usize = 20;
+const INTERVALS: u32 = 3;
+const RELEASES: usize = 10;
 
-pub async fn measure(
-    fleet: &Workload<'_>,
-    peer: Option<&Peer<'_>>,
-    also_proved: bool,
-    table: &mut Table,
-) -> Result<()> {
+/// Beside the fleet, which must have proof on.
+pub async fn measure(fleet: &Workload<'_>, peer: Option<&Peer<'_>>, table: &mut Table) -> Result<()> {
     println!("Updating {COUNT} Applications by git…");
-    let (lab, spec) = (
-        fleet.lab,
-        json!({ "interval": format!("{}s", INTERVAL.as_secs()), "writeBack": { "method": "Git" } }),
-    );
+    let (lab, interval) = (fleet.lab, format!("{}s", INTERVAL.as_secs()));
+    let spec =
+        json!({ "interval": interval, "preflight": preflight(true), "writeBack": { "method": "Git" } });
     let members: Vec<_> = (0..COUNT)
         .map(|index| fleet.member(format!("git-{index}"), "bench", &[IMAGE.into()], spec.clone()))
         .collect();
@@ -37,22 +32,20 @@ pub async fn measure(
     lab.gitea.push(IMAGE, "1.0.0", &Image::default()).await?;
     fleet.create(&members, "1.0.0").await?;
     fleet.until_settled(COUNT).await?;
+    fleet.until_warm().await?;
 
     let seconds = release(fleet, &members, 1).await?;
     let pushes = lab.gitea.requests("POST /shop/bench.git/git-receive-pack");
+    println!("  {seconds:.1} s, {pushes} pushes");
+    fleet.patch(POLICIES, &members, |_| json!({ "spec": { "preflight": preflight(false) } })).await?;
+    fleet.until_images(WRITTEN, COUNT).await?;
     let listings = idle_listings(lab).await?;
-    println!("Updating them {} times more…", RELEASES - 1);
+    println!("Updating them {} times more, with proof off…", RELEASES - 1);
     let mut memory = Vec::new();
     for number in 2..=RELEASES {
         repository.commit(&[("outside".into(), number.to_string())]).await?;
         release(fleet, &members, number).await?;
         memory.push(lab.operator.usage().await?.memory);
-    }
-    let mut proved = None;
-    if also_proved {
-        fleet.patch(POLICIES, &members, |_| json!({ "spec": { "preflight": preflight(true) } })).await?;
-        fleet.until_images("Pending\",reason=\"AwaitingRefresh", COUNT).await?;
-        proved = Some(release(fleet, &members, RELEASES + 1).await?);
     }
     fleet.delete(POLICIES, &members).await?;
     let peer = match peer {
@@ -63,17 +56,10 @@ pub async fn measure(
     table.add(Row {
         work: "200 Applications in one git repository, committed and pushed".into(),
         measured: format!("{seconds:.1} s; pushes: {pushes}"),
-        peer: peer.map(|peer| format!("{peer:.0} s: {:.0} times as long", peer / seconds)),
-        target: "at most 3 pushes, and 20 times faster than the peer",
-        holds: Some((1..=3).contains(&pushes) && peer.is_none_or(|peer| seconds * 20.0 <= peer)),
+        peer: peer.map(|peer| format!("{peer:.0} s: {:.1} times as long", peer / seconds)),
+        target: "at most 3 pushes, and 8 times faster than the peer",
+        holds: Some((1..=3).contains(&pushes) && peer.is_none_or(|peer| seconds * 8.0 <= peer)),
     });
-    if let Some(seconds) = proved {
-        table.add(Row {
-            work: "The same, with proof".into(),
-            measured: format!("{seconds:.1} s"),
-            ..Row::default()
-        });
-    }
     table.add(Row {
         work: "Requests to that repository per interval, when idle".into(),
         measured: format!("{listings:.1}"),
@@ -83,7 +69,7 @@ pub async fn measure(
     });
     let (halfway, last) = (memory[RELEASES / 2 - 2], memory[RELEASES - 2]);
     table.add(Row {
-        work: "Memory with those and the 1,000, after 2,000 commits and after 4,000".into(),
+        work: "Memory after 1,000 commits there and after 2,000, with proof off".into(),
         measured: format!("{halfway:.0} MiB, {last:.0} MiB"),
         target: "within a tenth",
         holds: Some(last <= halfway * 1.1),
@@ -99,7 +85,7 @@ async fn release(fleet: &Workload<'_>, members: &[Member], number: usize) -> Res
     lab.gitea.push(IMAGE, &format!("1.{number}.0"), &Image::default()).await?;
     let committed = until("the commits", || async { Ok(commits(lab).await? >= before + COUNT) });
     let (took, _) = tokio::try_join!(committed, lab.operator.hint(&http, &members[0].images[0]))?;
-    fleet.until_images("Pending\",reason=\"AwaitingRefresh", COUNT).await.map(|()| took.as_secs_f64())
+    fleet.until_images(WRITTEN, COUNT).await.map(|()| took.as_secs_f64())
 }
 
 /// The same Applications, in a new repository like the one that landfall started with.

@@ -20,7 +20,7 @@ const VERSIONS: usize = 500;
 const POLICIES: usize = 100;
 const CHARTS: usize = 20;
 const INTERVAL: Duration = Duration::from_secs(5);
-const INTERVALS: u32 = 6;
+const INTERVALS: u32 = 4;
 
 pub async fn measure(lab: &Lab, table: &mut Table) -> Result<()> {
     println!("Reading an index of {} MB…", BYTES / 1_000_000);

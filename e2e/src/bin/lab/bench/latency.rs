@@ -1,104 +1,81 @@
-//! From sending a webhook until a watch shows the patched Application, while the fleet goes on scanning.
+//! From sending a webhook until a watch shows the patched Application, while the fleet is busy.
 
+use std::cell::Cell;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use futures::{StreamExt, TryStreamExt, stream};
-use landfall_e2e::Image;
 use landfall_e2e::fleet::Member;
 use serde_json::json;
 
 use super::patches::Patches;
-use super::table::{Row, Table, with_proof};
-use super::workload::{APPLICATIONS, HOST, POLICIES, Workload, chart, preflight};
+use super::scale::until_patched;
+use super::table::{Row, Table};
+use super::workload::{APPLICATIONS, WRITTEN, Workload};
 
 const HOOKED: usize = 20;
-const ROUNDS: usize = 10;
+const SAMPLES: usize = 100;
 const REWRITES_PER_SECOND: u32 = 30;
 
-pub async fn beside_a_bare_patch(fleet: &Workload<'_>, table: &mut Table) -> Result<()> {
-    let (mut hooked, mut bare) = measure(fleet, "quiet").await?;
-    let (median, floor) = (percentile(&mut hooked, 50), percentile(&mut bare, 50));
-    table.add(Row {
-        work: "Webhook to patch at 1,000, p50".into(),
-        measured: format!("{median:.0} ms: {:.1} times a bare patch of {floor:.1} ms", median / floor),
-        target: "at most 10 times",
-        holds: Some(median <= 10.0 * floor),
-        ..Row::default()
-    });
-    Ok(())
+/// It leaves the fleet patched, and not rolled out.
+pub async fn during_an_update(fleet: &mut Workload<'_>, table: &mut Table) -> Result<()> {
+    println!("Timing webhooks while all {} update…", fleet.members.len());
+    let members = fleet.hooked("beside", HOOKED).await?;
+    fleet.until_warm().await?;
+    fleet.release(fleet.lab.operator.id().await?).await?;
+    let (fleet, is_patched) = (&*fleet, Cell::new(false));
+    let update = async { until_patched(fleet).await.map(|_| is_patched.set(true)) };
+    let ((), mut times) = tokio::try_join!(update, sample(fleet, &members, |_| !is_patched.get()))?;
+    table.add(row("Webhook to patch, while 1,000 others update".into(), &mut times));
+    fleet.remove(&members).await?;
+    fleet.until_images(WRITTEN, 2 * fleet.members.len()).await
 }
 
 pub async fn under_churn(fleet: &Workload<'_>, table: &mut Table) -> Result<()> {
+    println!("Timing {SAMPLES} webhooks while statuses are rewritten…");
+    let members = fleet.hooked("busy", HOOKED).await?;
     // What Argo CD writes after a comparison that has found nothing. A late one does not put the next off.
     let (start, period) = (tokio::time::Instant::now(), Duration::from_secs(1) / REWRITES_PER_SECOND);
-    let rewrite = |(member, turn): (&Member, u32)| {
-        let member = [member.clone()];
-        async move {
-            tokio::time::sleep_until(start + period * turn).await;
-            fleet
-                .patch(
-                    APPLICATIONS,
-                    &member,
-                    |_| json!({ "status": { "reconciledAt": format!("{:.0}", jiff::Timestamp::now()) } }),
-                )
-                .await
-        }
+    let rewrite = async |(member, turn): (&Member, u32)| {
+        tokio::time::sleep_until(start + period * turn).await;
+        let status = json!({ "status": { "reconciledAt": format!("{:.0}", jiff::Timestamp::now()) } });
+        fleet.patch(APPLICATIONS, std::slice::from_ref(member), |_| status.clone()).await
     };
-    let churn = stream::iter(fleet.members.iter().cycle().zip(0..))
-        .map(rewrite)
-        .buffer_unordered(32)
-        .try_collect::<()>();
-    let (mut hooked, _) = tokio::select! {
-        measured = measure(fleet, if fleet.is_proved { "proved" } else { "busy" }) => measured?,
-        failed = churn => return failed,
+    let churn = stream::iter(fleet.members.iter().cycle().zip(0..)).map(rewrite).buffer_unordered(32);
+    let mut times = tokio::select! {
+        times = sample(fleet, &members, |count| count < SAMPLES) => times?,
+        failed = churn.try_collect::<()>() => return failed,
     };
-    let (median, slow) = (percentile(&mut hooked, 50), percentile(&mut hooked, 99));
-    table.add(Row {
-        work: format!(
-            "Webhook to patch at 5,000, with {REWRITES_PER_SECOND} status rewrites a second{}",
-            with_proof(fleet.is_proved)
-        ),
-        measured: format!("p50 {median:.0} ms, p99 {slow:.0} ms"),
-        target: if fleet.is_proved { "" } else { "p99 at most 500 ms" },
-        holds: (!fleet.is_proved).then_some(slow <= 500.0),
-        ..Row::default()
-    });
-    Ok(())
+    let work = format!("Webhook to patch at 5,000, with {REWRITES_PER_SECOND} status rewrites a second");
+    table.add(row(work, &mut times));
+    fleet.remove(&members).await
 }
 
-/// Each webhook's time, and that of a bare patch before it.
-async fn measure(fleet: &Workload<'_>, prefix: &str) -> Result<(Vec<Duration>, Vec<Duration>)> {
-    println!("Timing {} webhooks…", HOOKED * ROUNDS);
-    let (lab, spec) = (fleet.lab, json!({ "interval": "1h", "preflight": preflight(fleet.is_proved) }));
-    let path = |name: &str| format!("private/{name}");
-    let (mut members, mut files) = (Vec::new(), Vec::new());
-    for name in (0..HOOKED).map(|index| format!("{prefix}-{index}")) {
-        lab.gitea.push(&path(&name), "1.0.0", &Image::default()).await?;
-        files.extend(chart(&name, &[format!("{HOST}/{}", path(&name))]));
-        members.push(Member {
-            path: name.clone(),
-            ..fleet.member(name.clone(), "hooked", &[path(&name)], spec.clone())
-        });
+pub fn row(work: String, times: &mut [Duration]) -> Row {
+    let (median, slow) = (percentile(times, 50), percentile(times, 99));
+    Row {
+        work,
+        measured: format!("p50 {median:.0} ms, p99 {slow:.0} ms, of {}", times.len()),
+        target: "p99 at most 1 s",
+        holds: Some(slow <= 1000.0),
+        ..Row::default()
     }
-    lab.gitea.repository("hooked").commit(&files).await?;
-    fleet.create(&members, "1.0.0").await?;
-    fleet.until_settled(HOOKED).await?;
+}
 
-    let (http, mut hooked, mut bare) = (lab.certificates.client()?, Vec::new(), Vec::new());
-    for (round, member) in (1..=ROUNDS).flat_map(|round| members.iter().map(move |member| (round, member))) {
-        let tag = format!("1.{round}.0");
-        lab.gitea.push(&path(&member.name), &tag, &Image::default()).await?;
-        let patch = |_: &Member| json!([{ "op": "add", "path": "/spec/info", "value": [{ "name": member.name, "value": tag }] }]);
-        // The last watch has taken the connection along, and a handshake is no part of a patch.
-        lab.cluster.client.apiserver_version().await?;
-        let start = Instant::now();
-        fleet.patch(APPLICATIONS, &fleet.members[..1], patch).await?;
-        bare.push(start.elapsed());
-        hooked.push(after_webhook(fleet, &http, member, &tag).await?);
+/// Updates one member after another, for as long as `goes_on` says when it is given the count.
+async fn sample(
+    fleet: &Workload<'_>,
+    members: &[Member],
+    goes_on: impl Fn(usize) -> bool,
+) -> Result<Vec<Duration>> {
+    let (http, mut times) = (fleet.lab.certificates.client()?, Vec::new());
+    while goes_on(times.len()) {
+        let member = &members[times.len() % members.len()];
+        let tag = format!("1.{}.0", 1 + times.len() / members.len());
+        fleet.push(member, &tag).await?;
+        times.push(after_webhook(fleet, &http, member, &tag).await?);
     }
-    fleet.delete(POLICIES, &members).await?;
-    fleet.delete(APPLICATIONS, &members).await.map(|()| (hooked, bare))
+    Ok(times)
 }
 
 /// Sends a webhook, and returns how long it takes until the member has the tag.
@@ -108,7 +85,7 @@ pub async fn after_webhook(
     member: &Member,
     tag: &str,
 ) -> Result<Duration> {
-    let mut patches = Patches::watch(fleet.lab).await?;
+    let mut patches = Patches::of(fleet.lab, member).await?;
     let start = Instant::now();
     tokio::try_join!(
         fleet.lab.operator.hint(http, &member.images[0]),

@@ -2,12 +2,16 @@
 //! Argo CD does not run, so that only the updater's work is measured. `docs/performance.md` has the method.
 
 mod git;
+mod idle;
 mod index;
 mod latency;
+mod messages;
+mod monorepo;
+mod neighbours;
 mod patches;
 mod peer;
 mod plot;
-mod proof;
+mod promotion;
 mod scale;
 mod table;
 mod wait;
@@ -16,6 +20,7 @@ mod workload;
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
+use clap::ValueEnum;
 use landfall_e2e::Lab;
 
 use peer::Peer;
@@ -25,7 +30,7 @@ use workload::Workload;
 #[derive(clap::Args)]
 pub struct Arguments {
     /// Run only these parts.
-    #[arg(long, env = "ONLY", value_delimiter = ',', default_values = ["sizes", "large", "proof", "latency", "git", "idle", "index"])]
+    #[arg(long, env = "ONLY", value_delimiter = ',')]
     only: Vec<Part>,
 
     /// Where to write the plot of cost against fleet size.
@@ -33,70 +38,79 @@ pub struct Arguments {
     plot: Option<PathBuf>,
 }
 
-#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Part {
-    /// An update of the whole fleet, at each size.
-    Sizes,
-    /// Grow past 1,000.
-    Large,
-    /// Repeat each other part with proof on.
-    Proof,
+    /// An update of 1,000 Applications, with proof and without.
+    Fleet,
+    /// Webhooks for others during such an update, and the chat messages for it.
     Latency,
     Git,
-    Idle,
-    /// A large Helm repository. It needs no fleet.
+    /// From 500 Applications to 5,000.
+    Large,
+    Neighbours,
+    Monorepo,
+    Promotion,
+    /// A large Helm repository.
     Index,
 }
 
+impl Arguments {
+    fn has(&self, part: Part) -> bool {
+        self.only.is_empty() || self.only.contains(&part)
+    }
+}
+
 pub async fn run(lab: &Lab, arguments: Arguments) -> Result<()> {
-    let mut table = Table::default();
-    if arguments.only.contains(&Part::Index) {
-        index::measure(lab, &mut table).await?;
+    let (mut fleet, mut table, mut later) = (Workload::new(lab).await?, Table::default(), Table::default());
+    // These run while the fleet is empty.
+    if arguments.has(Part::Index) {
+        index::measure(lab, &mut later).await?;
     }
-    if arguments.only != [Part::Index] {
-        on_a_fleet(lab, &arguments, &mut table).await?;
+    if arguments.has(Part::Neighbours) {
+        neighbours::measure(&fleet, &mut later).await?;
     }
+    if arguments.has(Part::Monorepo) {
+        monorepo::measure(&fleet, &mut later).await?;
+    }
+    if arguments.has(Part::Promotion) {
+        promotion::measure(&fleet, &mut later).await?;
+    }
+    on_a_fleet(&mut fleet, &arguments, &mut table).await?;
+    table.append(later);
     println!("\n{table}");
     ensure!(table.holds(), "a target is missed");
     Ok(())
 }
 
-async fn on_a_fleet(lab: &Lab, arguments: &Arguments, table: &mut Table) -> Result<()> {
-    let has = |part: Part| arguments.only.contains(&part);
+async fn on_a_fleet(fleet: &mut Workload<'_>, arguments: &Arguments, table: &mut Table) -> Result<()> {
     let peer = match landfall_e2e::peer::binary()? {
-        Some(binary) => Some(Peer::install(lab, binary).await?),
+        Some(binary) => Some(Peer::install(fleet.lab, binary).await?),
         None => None,
     };
-    let (mut fleet, mut points) = (Workload::new(lab).await?, Vec::new());
-    for size in [500, 1000, 5000].into_iter().filter(|size| *size <= 1000 || has(Part::Large)) {
-        fleet.grow(size).await?;
-        for is_proved in [false, true].into_iter().filter(|is_proved| !is_proved || has(Part::Proof)) {
-            fleet.prove(is_proved).await?;
-            if has(Part::Sizes) {
-                points.push(scale::update(&mut fleet).await?);
-            }
-            if size == 5000 && has(Part::Latency) {
-                latency::under_churn(&fleet, table).await?;
-            }
-            if size == 5000 && has(Part::Idle) {
-                scale::idle(&fleet, table).await?;
-            }
-        }
-        if size == 1000 {
-            fleet.prove(false).await?;
-            if has(Part::Sizes) {
-                scale::compare(&mut fleet, &points, peer.as_ref(), table).await?;
-            }
-            if has(Part::Latency) {
-                latency::beside_a_bare_patch(&fleet, table).await?;
-                proof::measure(&fleet, table).await?;
-            }
-            if has(Part::Git) {
-                git::measure(&fleet, peer.as_ref(), has(Part::Proof), table).await?;
-            }
-        }
+    let (mut points, mut later) = (Vec::new(), Table::default());
+    if arguments.has(Part::Large) {
+        points.push(scale::grow_and_update(fleet, 500).await?);
     }
-    scale::growth(&points, table);
+    if arguments.has(Part::Fleet) || arguments.has(Part::Latency) {
+        points.push(scale::grow_and_update(fleet, 1000).await?);
+    }
+    if arguments.has(Part::Latency) {
+        latency::during_an_update(fleet, &mut later).await?;
+        messages::measure(fleet, &mut later).await?;
+    }
+    if arguments.has(Part::Git) {
+        git::measure(fleet, peer.as_ref(), &mut later).await?;
+    }
+    if let Some(proved) = points.last().filter(|_| arguments.has(Part::Fleet)) {
+        scale::compare(fleet, proved, peer.as_ref(), table).await?;
+    }
+    table.append(later);
+    if arguments.has(Part::Large) {
+        points.push(scale::grow_and_update(fleet, 5000).await?);
+        scale::growth(&points, table);
+        idle::measure(fleet, table).await?;
+        latency::under_churn(fleet, table).await?;
+    }
     if let Some(path) = &arguments.plot {
         std::fs::write(path, plot::draw(&points))?;
     }

@@ -1,10 +1,11 @@
-//! A watch of all Applications, which is searched and not parsed, so that it takes little from what is measured.
+//! A watch of Applications, which is searched and not parsed, so that it takes little from what is measured.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::pin::Pin;
 
 use anyhow::{Context, Result};
 use futures::{AsyncBufRead, AsyncBufReadExt};
+use jiff::Timestamp;
 use kube::api::{ListParams, WatchParams};
 use kube::core::Request;
 use landfall_e2e::Lab;
@@ -14,46 +15,57 @@ use memchr::memmem::{find, find_iter};
 use super::wait::PATIENCE;
 use super::workload::APPLICATIONS;
 
-pub struct Patches(Pin<Box<dyn AsyncBufRead>>);
+type Lines = Pin<Box<dyn AsyncBufRead>>;
+
+pub struct Patches {
+    client: kube::Client,
+    params: WatchParams,
+    lines: Lines,
+}
 
 impl Patches {
-    /// From now on.
+    /// Of all Applications, from now on.
     pub async fn watch(lab: &Lab) -> Result<Self> {
-        let now = lab
-            .cluster
-            .applications()
-            .list_metadata(&ListParams::default().limit(1))
-            .await?
-            .metadata
-            .resource_version;
-        let request =
-            Request::new(APPLICATIONS).watch(&WatchParams::default(), &now.context("no version")?)?;
-        // kube allows no watch of over five minutes.
-        let (mut head, body) = request.into_parts();
-        head.uri = head.uri.to_string().replace("timeoutSeconds=290", "timeoutSeconds=3600").parse()?;
-        Ok(Self(Box::pin(
-            lab.cluster.client.request_stream(axum::http::Request::from_parts(head, body)).await?,
-        )))
+        let first = lab.cluster.applications().list_metadata(&ListParams::default().limit(1)).await?;
+        Self::new(lab, WatchParams::default(), &first.metadata.resource_version.context("no version")?).await
     }
 
-    /// Until each member's spec has `value` once for each of its images.
-    pub async fn until(&mut self, members: &[Member], value: &str) -> Result<()> {
+    pub async fn of(lab: &Lab, member: &Member) -> Result<Self> {
+        Self::new(lab, WatchParams::default().fields(&format!("metadata.name={}", member.name)), "0").await
+    }
+
+    async fn new(lab: &Lab, params: WatchParams, version: &str) -> Result<Self> {
+        let client = lab.cluster.client.clone();
+        Ok(Self { lines: open(&client, &params, version).await?, client, params })
+    }
+
+    /// Until each member's spec has `value` once for each of its images. Returns when each was seen to.
+    pub async fn until(&mut self, members: &[Member], value: &str) -> Result<HashMap<String, Timestamp>> {
         let mut left: HashSet<&[u8]> = members.iter().map(|member| member.name.as_bytes()).collect();
-        let (value, count, mut line) = (format!(r#""value":"{value}""#), members[0].images.len(), Vec::new());
+        let (value, count) = (format!(r#""value":"{value}""#), members[0].images.len());
+        let (mut line, mut times) = (Vec::new(), HashMap::new());
         while !left.is_empty() {
             line.clear();
-            tokio::time::timeout(PATIENCE, self.0.read_until(b'\n', &mut line)).await??;
-            anyhow::ensure!(!line.is_empty(), "the watch has ended");
+            if tokio::time::timeout(PATIENCE, self.lines.read_until(b'\n', &mut line)).await?? == 0 {
+                // The API server ends a watch that falls behind. The next starts with each Application as it is.
+                self.lines = open(&self.client, &self.params, "0").await?;
+            }
             let spec = between(&line, r#""spec":{"#, r#""status":{"#).unwrap_or_default();
             // It deploys to the namespace of its name.
-            if let Some(name) =
-                between(spec, r#""namespace":""#, "\"").filter(|_| find_iter(spec, &value).count() == count)
-            {
-                left.remove(name);
+            let name = between(spec, r#""namespace":""#, "\"").unwrap_or_default();
+            if find_iter(spec, &value).count() == count && left.remove(name) {
+                times.insert(String::from_utf8_lossy(name).into(), Timestamp::now());
             }
         }
-        Ok(())
+        Ok(times)
     }
+}
+
+async fn open(client: &kube::Client, params: &WatchParams, version: &str) -> Result<Lines> {
+    // kube allows no watch of over five minutes.
+    let (mut head, body) = Request::new(APPLICATIONS).watch(params, version)?.into_parts();
+    head.uri = head.uri.to_string().replace("timeoutSeconds=290", "timeoutSeconds=3600").parse()?;
+    Ok(Box::pin(client.request_stream(axum::http::Request::from_parts(head, body)).await?))
 }
 
 fn between<'a>(text: &'a [u8], start: &str, end: &str) -> Option<&'a [u8]> {

@@ -17,7 +17,7 @@ pub fn draw(points: &[Point]) -> String {
     let mut lines = vec![
         r#"<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 900 270" font-family="sans-serif" font-size="11" text-anchor="middle">"#.into(),
         r#"<rect width="900" height="270" fill="white"/>"#.into(),
-        r#"<text x="450" y="258">Applications, each updated once: <tspan fill="steelblue">● proof disabled</tspan> <tspan fill="chocolate">● with proof</tspan></text>"#.into(),
+        r#"<text x="450" y="258">Applications, each updated once, with proof</text>"#.into(),
     ];
     for ((title, measure), left) in panels.into_iter().zip([35.0, 335.0, 635.0]) {
         let highest = points.iter().map(measure).fold(0.0, f64::max);
@@ -28,15 +28,12 @@ pub fn draw(points: &[Point]) -> String {
         for size in [0, 1000, 2000, 3000, 4000, 5000] {
             lines.push(format!(r#"<text x="{}" y="{}">{size}</text>"#, x(size), bottom + 26.0));
         }
-        for (is_proved, colour, shift) in [(false, "steelblue", 13.0), (true, "chocolate", -7.0)] {
-            let series = || points.iter().filter(|point| point.is_proved == is_proved);
-            let corners: String =
-                series().map(|point| format!("{:.0},{:.0} ", x(point.size), y(point))).collect();
-            lines.push(format!(r#"<polyline points="{}" fill="none" stroke="{colour}"/>"#, corners.trim()));
-            for point in series() {
-                let (x, y, value) = (x(point.size), y(point), measure(point));
-                lines.push(format!(r#"<g fill="{colour}"><circle cx="{x:.0}" cy="{y:.0}" r="3"/><text x="{x:.0}" y="{:.0}">{value:.0}</text></g>"#, y + shift));
-            }
+        let corners: String =
+            points.iter().map(|point| format!("{:.0},{:.0} ", x(point.size), y(point))).collect();
+        lines.push(format!(r#"<polyline points="{}" fill="none" stroke="steelblue"/>"#, corners.trim()));
+        for point in points {
+            let (x, y, value) = (x(point.size), y(point), measure(point));
+            lines.push(format!(r#"<g fill="steelblue"><circle cx="{x:.0}" cy="{y:.0}" r="3"/><text x="{x:.0}" y="{:.0}">{value:.0}</text></g>"#, y - 7.0));
         }
     }
     lines.join("\n") + "\n</svg>\n"

@@ -21,6 +21,11 @@ impl Table {
         self.0.push(row);
     }
 
+    /// Puts the rows of `other` after its own.
+    pub fn append(&mut self, other: Self) {
+        self.0.extend(other.0);
+    }
+
     pub fn holds(&self) -> bool {
         self.0.iter().all(|row| row.holds != Some(false))
     }
@@ -39,9 +44,4 @@ impl fmt::Display for Table {
         }
         Ok(())
     }
-}
-
-/// What follows a row's work.
-pub fn with_proof(is_proved: bool) -> &'static str {
-    if is_proved { ", with proof" } else { "" }
 }

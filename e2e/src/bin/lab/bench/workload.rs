@@ -21,6 +21,10 @@ pub const INTERVAL: Duration = Duration::from_secs(30);
 /// The same as landfall's.
 const CONCURRENCY: usize = 16;
 
+const WARM_UP: &str = r#"landfall_queue_depth{queue="warm_up"}"#;
+
+/// For `until_images`.
+pub const WRITTEN: &str = r#"Pending",reason="AwaitingRefresh"#;
 pub const APPLICATIONS: &str = "/apis/argoproj.io/v1alpha1/namespaces/argocd/applications";
 pub const POLICIES: &str = "/apis/landfall.dev/v1alpha1/namespaces/argocd/imageupdatepolicies";
 
@@ -71,7 +75,7 @@ impl<'a> Workload<'a> {
             ));
         }
         lab.gitea.repository("fleet").commit(&files).await?;
-        Ok(Self { lab, members: Vec::new(), is_proved: false, release: 0 })
+        Ok(Self { lab, members: Vec::new(), is_proved: true, release: 0 })
     }
 
     /// With images at these paths of `HOST`, and its source in this git repository.
@@ -185,7 +189,7 @@ impl<'a> Workload<'a> {
         self.patch(APPLICATIONS, &self.members, steps).await
     }
 
-    /// Until the fleet's images and so many more are running, and no work waits.
+    /// Until the fleet's images and so many more are running, and no work waits but the warm-up.
     pub async fn until_settled(&self, more: usize) -> Result<()> {
         self.until_images("Applied\",reason=\"Running", 2 * self.members.len() + more).await
     }
@@ -193,10 +197,47 @@ impl<'a> Workload<'a> {
     pub async fn until_images(&self, state: &str, count: usize) -> Result<()> {
         let (operator, series) = (&self.lab.operator, format!("landfall_images{{state=\"{state}"));
         let reached = || async {
-            Ok(operator.metric(&series).await? == count as f64
-                && operator.metric("landfall_queue_depth").await? == 0.0)
+            let metrics = operator.metrics().await?;
+            let is_waiting = |line: &str| {
+                line.starts_with("landfall_queue_depth")
+                    && !line.starts_with(WARM_UP)
+                    && !line.ends_with(" 0")
+            };
+            Ok(!metrics.lines().any(is_waiting) && operator.metric(&series).await? == count as f64)
         };
         until(&format!("{count} of {series}"), reached).await.map(drop)
+    }
+
+    /// Until each source has been rendered as it is.
+    pub async fn until_warm(&self) -> Result<()> {
+        until("the warm-up", || async { Ok(self.lab.operator.metric(WARM_UP).await? == 0.0) }).await.map(drop)
+    }
+
+    /// Applications with one image each, which scan only after a webhook. They have settled.
+    pub async fn hooked(&self, prefix: &str, count: usize) -> Result<Vec<Member>> {
+        let spec = json!({ "interval": "1h", "preflight": preflight(self.is_proved) });
+        let (mut members, mut files) = (Vec::new(), Vec::new());
+        for name in (0..count).map(|index| format!("{prefix}-{index}")) {
+            let member = self.member(name.clone(), prefix, &[format!("private/{name}")], spec.clone());
+            self.push(&member, "1.0.0").await?;
+            files.extend(chart(&name, &member.images));
+            members.push(Member { path: name, ..member });
+        }
+        self.lab.gitea.repository(prefix).commit(&files).await?;
+        self.create(&members, "1.0.0").await?;
+        self.until_settled(count).await.map(|()| members)
+    }
+
+    /// Pushes a tag of the member's first image.
+    pub async fn push(&self, member: &Member, tag: &str) -> Result<()> {
+        let path = member.images[0].trim_start_matches(HOST).trim_start_matches('/');
+        self.lab.gitea.push(path, tag, &Image::default()).await.map(drop)
+    }
+
+    /// Deletes their policies and Applications.
+    pub async fn remove(&self, members: &[Member]) -> Result<()> {
+        self.delete(POLICIES, members).await?;
+        self.delete(APPLICATIONS, members).await
     }
 
     /// With a new process, whose peak memory is that of what follows.
@@ -208,12 +249,14 @@ impl<'a> Workload<'a> {
                 >= 3.0 * REPOSITORIES as f64)
         };
         until("the first scans", scanned).await?;
-        self.until_settled(0).await
+        self.until_settled(0).await?;
+        self.until_warm().await
     }
 }
 
+/// `Auto` is the default.
 pub fn preflight(is_proved: bool) -> &'static str {
-    if is_proved { "Required" } else { "Disabled" }
+    if is_proved { "Auto" } else { "Disabled" }
 }
 
 async fn each<'a, F: Future<Output = Result<()>>>(
