@@ -194,6 +194,8 @@ async fn api_server(programs: &Programs, etcd: &str, token: &str) -> Result<(Str
     let port = programs.free_port();
     let server = format!("https://127.0.0.1:{port}");
     let mut command = programs.command("kube-apiserver");
+    // With a large fleet, its lazy collector would otherwise take all of the machine's memory.
+    command.env("GOMEMLIMIT", "10GiB");
     command.args([
         "--etcd-servers",
         etcd,

@@ -22,6 +22,8 @@ enum Stage {
     Waiting {
         lane: Lane,
         ticket: u64,
+        /// A wake moves it forward only with a better rank than this.
+        known: Rank,
         _queued: QueuedItem,
     },
     Admitted(Lane),
@@ -44,18 +46,20 @@ impl Admission {
     /// However often it is woken before its reconcile starts, it runs once.
     pub fn wake(&mut self, policy: PolicyRef, rank: Rank) {
         match self.stages.get_mut(&policy) {
-            Some(Stage::Waiting { lane, ticket, .. }) => self.lanes[*lane as usize].0.promote(*ticket, rank),
-            Some(Stage::Admitted(_)) => {}
-            Some(Stage::Running { again, .. }) => *again = Some(again.map_or(rank, |known| known.min(rank))),
-            None => {
-                let lane = if self.slow.contains(&policy) { Lane::Slow } else { Lane::Quick };
-                let ticket = self.lanes[lane as usize].0.push(rank, policy.clone().into());
-                self.stages.insert(
-                    policy.into(),
-                    Stage::Waiting { lane, ticket, _queued: Queue::Reconcile.enter() },
-                );
+            Some(Stage::Waiting { lane, ticket, known, .. }) if rank < *known => {
+                self.lanes[*lane as usize].0.promote(*ticket, rank);
             }
+            Some(Stage::Waiting { .. } | Stage::Admitted(_)) => {}
+            Some(Stage::Running { again, .. }) => *again = Some(again.map_or(rank, |known| known.min(rank))),
+            None => self.enqueue(policy, rank, rank),
         }
+    }
+
+    fn enqueue(&mut self, policy: PolicyRef, rank: Rank, known: Rank) {
+        let lane = if self.slow.contains(&policy) { Lane::Slow } else { Lane::Quick };
+        let ticket = self.lanes[lane as usize].0.push(rank, policy.clone().into());
+        let _queued = Queue::Reconcile.enter();
+        self.stages.insert(policy.into(), Stage::Waiting { lane, ticket, known, _queued });
     }
 
     /// The next policy that has got a slot.
@@ -85,10 +89,34 @@ impl Admission {
         }
     }
 
-    pub fn finish(&mut self, policy: &PolicyRef, was_slow: bool) {
+    /// With `behind`, it has acted on the news of that rank, and runs again after all that wait. The echo of its own
+    /// write does not move it forward.
+    pub fn finish(&mut self, policy: &PolicyRef, was_slow: bool, behind: Option<Rank>) {
         _ = if was_slow { self.slow.insert(policy.clone()) } else { self.slow.remove(policy) };
         let Some(Stage::Running { slot, again }) = self.stages.remove(policy) else { return };
         slot.into_iter().for_each(|lane| self.lanes[lane as usize].1 -= 1);
+        behind.into_iter().for_each(|known| self.enqueue(policy.clone(), Rank::LAST, known));
         again.into_iter().for_each(|rank| self.wake(policy.clone(), rank));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_record_follows_the_patches_of_others_unless_there_is_news() {
+        let fleet = Rank::of_crowd(1000);
+        for (woken_with, is_last) in [(fleet, true), (Rank::of_crowd(1), false)] {
+            let (mut admission, first) = (Admission::default(), PolicyRef::new("first"));
+            let later = Rank::of_crowd(4000);
+            admission.wake(first.clone(), fleet);
+            admission.admit();
+            admission.start(&first);
+            (1..SLOTS).for_each(|other| admission.wake(PolicyRef::new(&other.to_string()), later));
+            admission.finish(&first, false, Some(fleet));
+            admission.wake(first.clone(), woken_with);
+            assert_eq!(std::iter::from_fn(|| admission.admit()).last() == Some(first), is_last);
+        }
     }
 }

@@ -21,7 +21,7 @@ use crate::runtime::{Supervisor, Task, Term};
 use crate::telemetry::Trace;
 use crate::telemetry::metrics::{Queue, QueuedItem};
 
-/// Enough for an update of 5,000 policies at once. With a longer queue, reconciles wait.
+/// With a longer queue, reconciles wait. So from half of this on, Events are put off no more.
 const QUEUED: usize = 16_384;
 /// For how long an Event lets updates have the API server first.
 const LONGEST_DELAY: SignedDuration = SignedDuration::from_mins(2);
@@ -74,7 +74,8 @@ async fn create_all(kube: kube::Client, instance: String, queued: Arc<Mutex<mpsc
     while let Some(item) = queued.recv().await {
         match item {
             QueueItem::Publish(what, _waiting) => {
-                while Queue::has_backlog() && Timestamp::now().duration_since(what.2) < LONGEST_DELAY {
+                let may_wait = || Timestamp::now().duration_since(what.2) < LONGEST_DELAY;
+                while Queue::has_backlog() && may_wait() && queued.len() < QUEUED / 2 {
                     tokio::time::sleep(Duration::from_millis(200)).await;
                 }
                 create(&kube, &instance, *what).await;

@@ -153,7 +153,7 @@ impl Runner {
         policy: &PolicyRef,
         work: impl Future<Output = Next> + Unpin,
     ) -> Result<Action, Panicked> {
-        let mut work = AssertUnwindSafe(work).catch_unwind();
+        let (rank, mut work) = ((self.rank)(policy), AssertUnwindSafe(work).catch_unwind());
         let (next, was_slow) = match tokio::time::timeout(SHARE, &mut work).await {
             Ok(next) => (next, false),
             Err(_) => {
@@ -163,11 +163,13 @@ impl Runner {
         };
         let is_gone = matches!(next, Ok(Next::Never));
         self.change(|state| {
-            state.admission.finish(policy, was_slow && !is_gone);
-            match next {
-                Ok(Next::Never) => state.stubs.apply_watcher_event(&Event::Delete(stub(policy))),
-                Ok(Next::Behind) => state.admission.wake(policy.clone(), Rank::LAST),
-                Ok(Next::After(_)) | Err(_) => {}
+            state.admission.finish(
+                policy,
+                was_slow && !is_gone,
+                matches!(next, Ok(Next::Behind)).then_some(rank),
+            );
+            if is_gone {
+                state.stubs.apply_watcher_event(&Event::Delete(stub(policy)));
             }
         });
         Ok(match next.map_err(|_| Panicked)? {

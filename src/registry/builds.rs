@@ -69,7 +69,7 @@ impl BuildReader {
 async fn serve(topic: Arc<Topic<BuildReads>>, registries: Arc<Registries>, known: Arc<Known>) {
     let answer = Arc::new(
         HINTED
-            .scope(topic.key.is_urgent, read_both(&topic.key, &registries, &known))
+            .scope(topic.key.is_urgent.then_some(1), read_both(&topic.key, &registries, &known))
             .await
             .unwrap_or_default(),
     );

@@ -11,6 +11,7 @@ use tokio::time::{Instant, sleep_until, timeout};
 
 use super::RegistryError;
 use crate::config::Registry;
+use crate::runtime::{Rank, Turns};
 use crate::telemetry::metrics::Queue;
 
 const REQUESTS_PER_SECOND: NonZeroU32 = NonZeroU32::new(50).unwrap();
@@ -27,8 +28,9 @@ pub type AccountId = u64;
 pub const ANONYMOUS: AccountId = 0;
 
 tokio::task_local! {
-    /// Set for the scan that a webhook asked for. Its requests go before those of routine scans.
-    pub static HINTED: bool;
+    /// For the scan that a webhook asked for: how many images it serves. Its requests go before those of routine
+    /// scans, and do not wait for all the scans of a fleet.
+    pub static HINTED: Option<usize>;
 }
 
 pub struct Throttle {
@@ -37,8 +39,9 @@ pub struct Throttle {
     routine_queue: tokio::sync::Mutex<()>,
     /// One permit for each request that may be under way.
     slots: Semaphore,
-    /// The lock makes requests wait in order, so that a long scan cannot starve a short one.
-    rate: tokio::sync::Mutex<DefaultDirectRateLimiter>,
+    /// Held by the request that is the next to get a slot and to pass the rate limit.
+    next: Turns,
+    rate: DefaultDirectRateLimiter,
     /// When each account's pause ends, and the error to report until then.
     pauses: Mutex<HashMap<AccountId, (Instant, RegistryError)>>,
     last_answer: Mutex<Option<Instant>>,
@@ -51,8 +54,8 @@ impl Throttle {
         Self {
             routine_queue: tokio::sync::Mutex::default(),
             slots: Semaphore::new(registry.concurrency.unwrap_or(CONCURRENCY).get().into()),
-            rate: RateLimiter::direct(quota(registry.requests_per_second.unwrap_or(REQUESTS_PER_SECOND)))
-                .into(),
+            next: Turns::new(1),
+            rate: RateLimiter::direct(quota(registry.requests_per_second.unwrap_or(REQUESTS_PER_SECOND))),
             pauses: Mutex::default(),
             last_answer: Mutex::default(),
             hung: Notify::new(),
@@ -93,10 +96,11 @@ impl Throttle {
                 Some((end, _)) => sleep_until(end).await,
                 None => {}
             }
-            let is_hinted = HINTED.try_get().unwrap_or_default();
-            let _head_of_queue = if is_hinted { None } else { Some(self.routine_queue.lock().await) };
+            let crowd = HINTED.try_get().unwrap_or_default();
+            let _head_of_queue = if crowd.is_some() { None } else { Some(self.routine_queue.lock().await) };
+            let _turn = self.next.take(crowd.map_or(Rank::LAST, Rank::of_crowd)).await;
             let slot = self.slots.acquire().await.ok();
-            self.rate.lock().await.until_ready().await;
+            self.rate.until_ready().await;
             if self.pause_of(account).is_none() {
                 return Ok(slot);
             }
@@ -131,23 +135,27 @@ mod tests {
 
     use super::*;
 
-    #[tokio::test]
-    async fn a_hinted_request_goes_before_routine_ones_that_wait() {
+    /// In which order requests are sent that come at once, with this value of `HINTED` each.
+    async fn order(hinted: &[Option<usize>]) -> Vec<usize> {
         let host = Registry::plain(crate::image::HostPattern::lenient("a"));
         let throttle = Throttle::new(&Registry { concurrency: Some(NonZeroU16::MIN), ..host });
         let order = Mutex::new(Vec::new());
-        let send = |number: u8| {
-            let request = async {
-                tokio::task::yield_now().await;
-            };
+        let send = |(number, crowd): (usize, &Option<usize>)| {
             let (throttle, order) = (&throttle, &order);
-            HINTED.scope(number == 5, async move {
-                throttle.run(0, MAX_WAIT, request).await.unwrap();
+            HINTED.scope(*crowd, async move {
+                throttle.run(0, MAX_WAIT, tokio::task::yield_now()).await.unwrap();
                 order.lock().push(number);
             })
         };
-        futures::future::join_all((0..=5).map(send)).await;
-        assert_eq!(*order.lock(), [0, 1, 5, 2, 3, 4]);
+        futures::future::join_all(hinted.iter().enumerate().map(send)).await;
+        order.into_inner()
+    }
+
+    #[tokio::test]
+    async fn a_hinted_request_goes_before_routine_ones_and_before_those_of_a_fleet() {
+        assert_eq!(order(&[None, None, None, None, None, Some(40)]).await, [0, 1, 5, 2, 3, 4]);
+        let beside_a_fleet = order(&[vec![Some(40); 7], vec![Some(1)]].concat()).await;
+        assert!(beside_a_fleet[..4].contains(&7), "{beside_a_fleet:?}");
     }
 
     #[test]

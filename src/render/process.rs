@@ -153,6 +153,8 @@ impl ToolRun<'_> {
         ]);
         // Each thread's stack counts towards the limit of memory, and Go should collect before it is reached.
         command.env("GOMAXPROCS", "2").env("GOMEMLIMIT", (self.limits.render_memory_bytes / 2).to_string());
+        // At its default, Go's collector takes over a quarter of a short run.
+        command.env("GOGC", "400");
         let group = ProcessGroup(Some(
             command
                 .process_group(0)

@@ -157,19 +157,27 @@ impl RenderWorker {
                     () = sleep_until(due) => {}
                     () = self.topic.changed() => {}
                 },
-                NextStep::Answer(batch) => tokio::select! {
-                    () = self.answer_in_turn(&batch) => {}
-                    () = self.topic.until(|subscribers| !batch.is_wanted(subscribers)) => {}
-                },
+                NextStep::Answer(batch) => self.answer_in_turn(&batch).await,
             }
         }
     }
 
-    async fn answer_in_turn(&self, batch: &Batch) {
+    async fn answer_in_turn(&self, due: &Batch) {
         let (asked_at, waiting) = (Instant::now(), Queue::Render.enter());
-        let turn = self.sessions.take(batch.rank).await;
+        let Some(turn) = self.while_wanted(due, self.sessions.take(due.rank)).await else { return };
         drop(waiting);
-        Box::pin(turn.for_at_most(SHARE, self.answer(batch, asked_at))).await;
+        // A write that has come meanwhile is proved with the others, and not after one more wait.
+        let NextStep::Answer(batch) = next_step(&self.topic.lock()) else { return };
+        let is_known = |request: &Arc<RenderRequest>| due.requests.iter().any(|it| it.query == request.query);
+        let asked_at = if batch.requests.iter().all(is_known) { asked_at } else { Instant::now() };
+        self.while_wanted(&batch, Box::pin(turn.for_at_most(SHARE, self.answer(&batch, asked_at)))).await;
+    }
+
+    async fn while_wanted<T>(&self, batch: &Batch, work: impl Future<Output = T>) -> Option<T> {
+        tokio::select! {
+            outcome = work => Some(outcome),
+            () = self.topic.until(|subscribers| !batch.is_wanted(subscribers)) => None,
+        }
     }
 
     /// Sources that were fetched since it `started` to wait will do, so that those which wait together share a fetch.

@@ -24,6 +24,11 @@ impl Rank {
     pub fn of_news(crowd: usize, since: Timestamp) -> Self {
         Self(crowd.max(1).ilog2(), Reverse(since))
     }
+
+    /// Crowds of about one size go by arrival.
+    pub fn of_crowd(crowd: usize) -> Self {
+        Self::of_news(crowd, Timestamp::MIN)
+    }
 }
 
 pub struct FairQueue<T> {

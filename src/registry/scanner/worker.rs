@@ -91,7 +91,8 @@ impl ScanWorker {
         if let Ok(catalog) = &mut self.catalog {
             catalog.next_round();
         }
-        HINTED.scope(hinted.is_some(), self.answer(|_| true)).instrument(span).await;
+        let crowd = hinted.as_ref().map(|_| self.topic.lock().all().count());
+        HINTED.scope(crowd, self.answer(|_| true)).instrument(span).await;
 
         let Round { was_hinted, brought_news, met_outage, .. } = self.round;
         let (lacks_hinted_tag, paused_until) = match &self.catalog {

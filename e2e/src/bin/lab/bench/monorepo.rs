@@ -43,7 +43,7 @@ pub async fn measure(fleet: &Workload<'_>, table: &mut Table) -> Result<()> {
     let [first, most] = [first, most].map(|bytes| bytes as f64 / 1e6);
     table.add(Row {
         work: "Fetched for an update in a monorepo of 20,000 files and 3,000 commits, after a merge".into(),
-        measured: format!("at most {most:.2} MB; the first fetch is {first:.0} MB"),
+        measured: format!("at most {:.0} kB; the first fetch is {first:.0} MB", most * 1000.0),
         target: "at most 2 MB",
         holds: Some(most <= 2.0),
         ..Row::default()

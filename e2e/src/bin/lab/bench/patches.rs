@@ -21,22 +21,25 @@ pub struct Patches {
     client: kube::Client,
     params: WatchParams,
     lines: Lines,
+    /// Of the last event.
+    version: String,
 }
 
 impl Patches {
     /// Of all Applications, from now on.
     pub async fn watch(lab: &Lab) -> Result<Self> {
-        let first = lab.cluster.applications().list_metadata(&ListParams::default().limit(1)).await?;
-        Self::new(lab, WatchParams::default(), &first.metadata.resource_version.context("no version")?).await
+        Self::new(lab, WatchParams::default()).await
     }
 
     pub async fn of(lab: &Lab, member: &Member) -> Result<Self> {
-        Self::new(lab, WatchParams::default().fields(&format!("metadata.name={}", member.name)), "0").await
+        Self::new(lab, WatchParams::default().fields(&format!("metadata.name={}", member.name))).await
     }
 
-    async fn new(lab: &Lab, params: WatchParams, version: &str) -> Result<Self> {
-        let client = lab.cluster.client.clone();
-        Ok(Self { lines: open(&client, &params, version).await?, client, params })
+    async fn new(lab: &Lab, params: WatchParams) -> Result<Self> {
+        let first = lab.cluster.applications().list_metadata(&ListParams::default().limit(1)).await?;
+        let (client, version) =
+            (lab.cluster.client.clone(), first.metadata.resource_version.context("no version")?);
+        Ok(Self { lines: open(&client, &params, &version).await?, client, params, version })
     }
 
     /// Until each member's spec has `value` once for each of its images. Returns when each was seen to.
@@ -46,10 +49,16 @@ impl Patches {
         let (mut line, mut times) = (Vec::new(), HashMap::new());
         while !left.is_empty() {
             line.clear();
-            if tokio::time::timeout(PATIENCE, self.lines.read_until(b'\n', &mut line)).await?? == 0 {
-                // The API server ends a watch that falls behind. The next starts with each Application as it is.
-                self.lines = open(&self.client, &self.params, "0").await?;
+            let read = tokio::time::timeout(PATIENCE, self.lines.read_until(b'\n', &mut line)).await?;
+            if read.is_err() || !line.ends_with(b"\n") {
+                // The API server ends a watch that falls behind.
+                self.lines = open(&self.client, &self.params, &self.version).await?;
+                continue;
             }
+            let version = between(&line, r#""resourceVersion":""#, "\"");
+            let version =
+                version.with_context(|| format!("the watch says {}", String::from_utf8_lossy(&line)))?;
+            self.version = String::from_utf8_lossy(version).into();
             let spec = between(&line, r#""spec":{"#, r#""status":{"#).unwrap_or_default();
             // It deploys to the namespace of its name.
             let name = between(spec, r#""namespace":""#, "\"").unwrap_or_default();
