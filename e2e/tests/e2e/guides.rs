@@ -1,7 +1,7 @@
 //! The manual's guides, followed with their own YAML and commands.
 
 use anyhow::{Result, ensure};
-use landfall_e2e::{PASSWORD, Programs, Scenario, USER, project};
+use landfall_e2e::{PASSWORD, Programs, Scenario, USER, eventually, project};
 
 use crate::chart_steps::publish;
 use crate::pull_requests::{merge, requests};
@@ -27,6 +27,15 @@ async fn run(s: &Scenario, commands: &str) -> Result<String> {
     Programs::run(s.lab.programs.command("sh").args(["-e", "-c", &script]).arg(binary)).await
 }
 
+async fn until_row(s: &Scenario, command: &str, parts: &[&str]) -> Result<()> {
+    let is_shown = || async {
+        let table = run(s, command).await?;
+        ensure!(table.lines().any(|row| parts.iter().all(|part| row.contains(part))), "it is {table}");
+        Ok(())
+    };
+    eventually(command, is_shown).await
+}
+
 async fn guide_pull_requests(s: Scenario) -> Result<()> {
     let page = "guide-pull-requests";
     let [secret, diff, write, wait] = &blocks(&s, page, "sh")?[..] else { panic!("it has other steps") };
@@ -42,7 +51,7 @@ async fn guide_pull_requests(s: Scenario) -> Result<()> {
 
     run(&s, write).await?;
     s.until("{reason: AwaitingMerge, pullRequest: {}}").await?;
-    assert_says(&run(&s, "landfall status -n argocd").await?, &[&format!("{}/pulls/1", s.name)]);
+    until_row(&s, "landfall status -n argocd", &[&format!("{}/pulls/1", s.name)]).await?;
     merge(&s, 1, "squash").await?;
     run(&s, wait).await?;
     assert_says(&s.repository().file("main", "chart/values.yaml").await?, &["tag: 1.1.0"]);
@@ -74,18 +83,16 @@ async fn guide_app_of_apps(s: Scenario) -> Result<()> {
 
 async fn guide_incident(s: Scenario) -> Result<()> {
     let steps = blocks(&s, "guide-incident", "sh")?;
-    let [status, history, pin, reject, unpin, wait] = &steps[..] else { panic!("it has other steps") };
+    let [status, history, reject, pin, unpin, wait] = &steps[..] else { panic!("it has other steps") };
     settled(&s, IMPATIENT, &format!("{{degradedFor: 1s, {API}}}")).await?;
     push_failing(&s, "1.1.0").await?;
     s.until("reason: Degraded").await?;
-    let table = run(&s, status).await?;
-    let row = table.lines().find(|row| row.contains(&s.name)).unwrap();
-    assert_says(row, &["Stalled", "Degraded", "landfall explain"]);
+    until_row(&s, status, &[&s.name, "Stalled", "Degraded", "landfall explain"]).await?;
     assert_says(&run(&s, history).await?, &["FROM", "1.0.0"]);
 
+    run(&s, reject).await?;
     run(&s, pin).await?;
     s.until_running("api", &[&s.expand("${IMAGES}/api:1.0.0")]).await?;
-    run(&s, reject).await?;
     run(&s, unpin).await?;
     s.until("{reason: Barred, images: [{desired: 1.0.0}]}").await?;
     s.push("api", "1.1.1").await?;

@@ -36,15 +36,19 @@ async fn the_fleet_at_a_glance(mut s: Scenario) -> Result<()> {
     tokio::try_join!(prod.until("reason: AwaitingApproval"), lost.until("reason: ApplicationNotFound"))?;
 
     let approve = "landfall approve shop-a-prod --namespace argocd --image api=1.1.0";
-    assert_eq!(
-        table(&s, &[]).await?,
-        [
-            "POLICY IMAGE RUNS NEWEST STATE REASON SINCE WAITS FOR",
-            "shop-lost db - - Blocked ApplicationNotFound landfall explain shop-lost --namespace argocd",
-            &format!("shop-a-prod api 1.0.0 1.1.0 Held AwaitingApproval {approve}"),
-            "shop api 1.1.0 1.1.0 Applied Running -",
-        ]
-    );
+    let expected = [
+        "POLICY IMAGE RUNS NEWEST STATE REASON SINCE WAITS FOR",
+        "shop-lost db - - Blocked ApplicationNotFound landfall explain shop-lost --namespace argocd",
+        &format!("shop-a-prod api 1.0.0 1.1.0 Held AwaitingApproval {approve}"),
+        "shop api 1.1.0 1.1.0 Applied Running -",
+    ];
+    // The API server's cache may be a moment behind.
+    let is_shown = || async {
+        let lines = table(&s, &[]).await?;
+        anyhow::ensure!(lines == expected, "it is {lines:?}");
+        Ok(())
+    };
+    landfall_e2e::eventually("the table", is_shown).await?;
     assert_eq!(
         table(&s, &["-A", "--by", "image", "--image", "api"]).await?[1..],
         [

@@ -1,20 +1,38 @@
-//! A policy in a list. One of a later release is read as far as it can be, and fails no list.
+//! A list of policies. One of a later release is read as far as it can be, and fails no list.
 
 use std::borrow::Cow;
+use std::io::BufReader;
 
-use kube::Resource;
-use kube::api::{ApiResource, DynamicObject, ObjectMeta};
-use kube::core::DynamicResourceScope;
+use futures::io::AllowStdIo;
+use kube::api::{ApiResource, DynamicObject, ListParams, ObjectList, ObjectMeta};
+use kube::core::{DynamicResourceScope, Request, Selector};
+use kube::{Api, Resource};
 use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
+use tokio::task::spawn_blocking;
 
 use crate::api::ImageUpdatePolicy;
+use crate::cli::cluster::cause;
 
 #[derive(Clone, Debug)]
 pub struct Listed {
     /// Folded.
     pub policy: Box<ImageUpdatePolicy>,
+}
+
+/// From the API server's cache, which answers several times sooner than etcd. They are parsed while they arrive.
+pub async fn all(api: Api<Listed>, selector: &Selector) -> anyhow::Result<Vec<Listed>> {
+    let request =
+        Request::new(api.resource_url()).list(&ListParams::default().labels_from(selector).match_any())?;
+    let body = api.into_client().request_stream(request).await.map_err(cause)?;
+    let (reader, writer) = std::io::pipe()?;
+    let parsing = spawn_blocking(|| serde_json::from_reader::<_, ObjectList<Listed>>(BufReader::new(reader)));
+    let copied = futures::io::copy_buf(body, &mut AllowStdIo::new(writer)).await;
+    match (parsing.await?, copied) {
+        (Err(error), Err(broken)) if error.is_eof() => Err(broken.into()),
+        (list, _) => Ok(list?.items),
+    }
 }
 
 impl<'de> Deserialize<'de> for Listed {

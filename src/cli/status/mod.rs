@@ -81,8 +81,8 @@ pub async fn execute(arguments: Arguments) -> anyhow::Result<()> {
     if watch {
         return view.watch(api, watcher::Config::default().labels_from(&selector)).await;
     }
-    let listed = api.list(&ListParams::default().labels_from(&selector)).await.map_err(cause);
-    let listed: Vec<Listed> = listed.with_context(|| format!("cannot list the policies in {scope}"))?.items;
+    let listed =
+        listed::all(api, &selector).await.with_context(|| format!("cannot list the policies in {scope}"))?;
     let rows = view.rows(&listed);
     output.show(&rows, || {
         if rows.is_empty() {

@@ -98,7 +98,7 @@ pub async fn compare(
         holds: peer.map(|peer| proved.peak_memory * 3.0 <= peer.peak_memory),
     });
     table.add(Row {
-        work: "Registry requests per interval at 1,000".into(),
+        work: "Registry requests per interval at 1,000, with proof off".into(),
         measured: requests.to_string(),
         peer: peer.map(|peer| peer.requests.to_string()),
         target: "at most 150, and 1/30 of the peer's",
