@@ -60,6 +60,11 @@ impl RenderedVersions {
         matches!(self.render, Some(Input::Awaited))
     }
 
+    /// Whether it fails now, and has shown uses before.
+    pub fn is_lost(&self) -> bool {
+        matches!(self.render, Some(Input::Failed(_))) && !self.uses().is_empty()
+    }
+
     pub fn name(&self) -> Option<Repository> {
         self.rendered.as_ref()?.name.as_ref()?.parse().ok()
     }

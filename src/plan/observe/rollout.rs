@@ -166,8 +166,13 @@ impl RolloutInputs<'_> {
         let is_about_pods = matches!(progress.finding.state, State::Applied | State::Unverified)
             || progress.finding.reason == Reason::NoEffect
             || progress.wait == Wait::Evidence;
-        let awaits_render = self.rendered.is_awaited()
-            && (is_unverified || (lacks_uses && is_about_pods) || rollout.is_compared_in_doubt());
+        // An outage must not replace what a render has shown of another's version with a guess.
+        let has_lost_render = (lacks_uses && progress.wait == Wait::Evidence)
+            && (self.own_write().is_none() && self.is_same_rollout(rollout.desired))
+            && self.rendered.is_lost();
+        let awaits_render = has_lost_render
+            || (self.rendered.is_awaited()
+                && (is_unverified || (lacks_uses && is_about_pods) || rollout.is_compared_in_doubt()));
         let progress = match awaits_render {
             true => Progress { finding: rendered::rendering().finding, wait: Wait::Other, ..progress },
             false => progress,
