@@ -82,6 +82,9 @@ fn exact(
     known.extend(image.into_iter().flat_map(|image| image.offered.clone()));
     let is_it = |text: &String| text.parse().is_ok_and(|version: Version| version.satisfies(given));
     known.into_iter().rfind(is_it).ok_or_else(|| {
+        if !is_approval {
+            return format!("the policy's status has no digest for {given} of {alias}; write {alias}=TAG@sha256:…");
+        }
         let instead = awaiting(policy, alias).map(|other| format!(", and {other} does")).unwrap_or_default();
         format!("{given} of {alias} does not wait for approval{instead}; to name it all the same, write {alias}=TAG@sha256:…")
     })
@@ -117,6 +120,7 @@ mod tests {
             (Approve, &format!("job={a}"), Ok("job=3@a")),
             (Reject, "api=1.2", Ok("api=1.2@b")),
             (Reject, "job=0.9", Ok("job=0.9@c")),
+            (Reject, "job=0.8", Err("the policy's status has no digest for 0.8 of job")),
             (Approve, "job=0.9", Err("0.9 of job does not wait for approval, and 3@")),
             (Approve, "db=1", Err("the policy has no alias db, only api, web, job")),
             (Approve, "api=1.1 api=1.2", Err("--image names api twice")),
