@@ -139,7 +139,9 @@ impl ToolRun<'_> {
     }
 
     fn spawn(&self, arguments: &[String]) -> std::io::Result<ProcessGroup> {
-        let mut command = Command::new(self.program);
+        // With a bare name and a PATH of its own, `spawn` would fork, at a cost that grows with landfall's memory.
+        let path = which::which(self.program).or(Err(std::io::ErrorKind::NotFound))?;
+        let mut command = Command::new(path);
         command.args(arguments).current_dir(self.root.join(self.folder)).env_clear();
         command
             .envs(std::env::var_os("PATH").map(|path| ("PATH", path)))
