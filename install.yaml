@@ -4809,6 +4809,7 @@ spec:
                   type: object
                 type: array
             type: object
+            x-kubernetes-map-type: atomic
         required:
         - spec
         title: ImageUpdatePolicy

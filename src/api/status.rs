@@ -16,6 +16,8 @@ use super::{
 /// Where each image stands.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
+// It has one writer. To track an owner for each field would be a quarter of what a write costs the API server.
+#[schemars(extend("x-kubernetes-map-type" = "atomic"))]
 pub struct PolicyStatus {
     /// The generation of the policy that this status describes.
     #[serde(default, skip_serializing_if = "Option::is_none")]

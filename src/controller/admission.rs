@@ -5,12 +5,16 @@
 
 use std::collections::{HashMap, HashSet};
 
+use super::requeue::Requeue;
 use crate::api::PolicyRef;
 use crate::runtime::{FairQueue, Rank};
+use crate::telemetry::Backlog;
 use crate::telemetry::metrics::{Queue, QueuedItem};
 
 /// For each lane. Reconciles wait only for the API server, so this bounds the load on it.
 pub const SLOTS: usize = 16;
+/// A status that was put off is stored only while fewer slots are taken, so that it leaves room for the next update.
+const SLOTS_FOR_PUT_OFF: usize = 4;
 
 #[derive(Clone, Copy)]
 enum Lane {
@@ -24,6 +28,11 @@ enum Stage {
         ticket: u64,
         /// A wake moves it forward only with a better rank than this.
         known: Rank,
+        _queued: QueuedItem,
+    },
+    PutOff {
+        backlog: Backlog,
+        ticket: u64,
         _queued: QueuedItem,
     },
     Admitted(Lane),
@@ -40,6 +49,8 @@ pub struct Admission {
     slow: HashSet<PolicyRef>,
     /// For each lane: those that wait, and how many slots are taken.
     lanes: [(FairQueue<Box<PolicyRef>>, usize); 2],
+    /// By the backlog that they wait for.
+    put_off: [FairQueue<Box<PolicyRef>>; 2],
 }
 
 impl Admission {
@@ -51,6 +62,10 @@ impl Admission {
             }
             Some(Stage::Waiting { .. } | Stage::Admitted(_)) => {}
             Some(Stage::Running { again, .. }) => *again = Some(again.map_or(rank, |known| known.min(rank))),
+            Some(Stage::PutOff { backlog, ticket, .. }) => {
+                self.put_off[*backlog as usize].remove(*ticket);
+                self.enqueue(policy, rank, rank);
+            }
             None => self.enqueue(policy, rank, rank),
         }
     }
@@ -63,14 +78,19 @@ impl Admission {
     }
 
     /// The next policy that has got a slot.
-    pub fn admit(&mut self) -> Option<PolicyRef> {
-        [Lane::Quick, Lane::Slow].into_iter().find_map(|lane| {
+    pub fn admit(&mut self, exists: impl Fn(Backlog) -> bool) -> Option<PolicyRef> {
+        let woken = [Lane::Quick, Lane::Slow].into_iter().find_map(|lane| {
             let (waiting, taken) = &mut self.lanes[lane as usize];
-            let policy = (*taken < SLOTS).then(|| waiting.pop())??;
-            *taken += 1;
-            self.stages.insert(policy.clone(), Stage::Admitted(lane));
-            Some(*policy)
-        })
+            Some((lane, (*taken < SLOTS).then(|| waiting.pop())??))
+        });
+        let (lane, policy) = woken.or_else(|| {
+            let has_room = self.lanes[Lane::Quick as usize].1 < SLOTS_FOR_PUT_OFF;
+            let mut over = Backlog::ALL.into_iter().filter(|backlog| has_room && !exists(*backlog));
+            Some((Lane::Quick, over.find_map(|backlog| self.put_off[backlog as usize].pop())?))
+        })?;
+        self.lanes[lane as usize].1 += 1;
+        self.stages.insert(policy.clone(), Stage::Admitted(lane));
+        Some(*policy)
     }
 
     /// Returns `false` if it has no slot, as when its timer has run out.
@@ -89,13 +109,22 @@ impl Admission {
         }
     }
 
-    /// With `behind`, it has acted on the news of that rank, and runs again after all that wait. The echo of its own
-    /// write does not move it forward.
-    pub fn finish(&mut self, policy: &PolicyRef, was_slow: bool, behind: Option<Rank>) {
+    /// It has acted on news of this `rank`. If it goes behind the others, the echo of its own write does not move it forward.
+    pub fn finish(&mut self, policy: &PolicyRef, was_slow: bool, rank: Rank, next: Option<Requeue>) {
         _ = if was_slow { self.slow.insert(policy.clone()) } else { self.slow.remove(policy) };
         let Some(Stage::Running { slot, again }) = self.stages.remove(policy) else { return };
         slot.into_iter().for_each(|lane| self.lanes[lane as usize].1 -= 1);
-        behind.into_iter().for_each(|known| self.enqueue(policy.clone(), Rank::LAST, known));
+        match next {
+            Some(Requeue::Behind) => self.enqueue(policy.clone(), Rank::LAST, rank),
+            Some(Requeue::PutOff(backlog, _)) => {
+                let ticket = self.put_off[backlog as usize].push(rank, policy.clone().into());
+                self.stages.insert(
+                    policy.clone().into(),
+                    Stage::PutOff { backlog, ticket, _queued: Queue::Status.enter() },
+                );
+            }
+            _ => {}
+        }
         again.into_iter().for_each(|rank| self.wake(policy.clone(), rank));
     }
 }
@@ -111,12 +140,33 @@ mod tests {
             let (mut admission, first) = (Admission::default(), PolicyRef::new("first"));
             let later = Rank::of_crowd(4000);
             admission.wake(first.clone(), fleet);
-            admission.admit();
+            admission.admit(|_| false);
             admission.start(&first);
             (1..SLOTS).for_each(|other| admission.wake(PolicyRef::new(&other.to_string()), later));
-            admission.finish(&first, false, Some(fleet));
+            admission.finish(&first, false, fleet, Some(Requeue::Behind));
             admission.wake(first.clone(), woken_with);
-            assert_eq!(std::iter::from_fn(|| admission.admit()).last() == Some(first), is_last);
+            assert_eq!(std::iter::from_fn(|| admission.admit(|_| false)).last() == Some(first), is_last);
+        }
+    }
+
+    #[test]
+    fn a_status_that_is_put_off_waits_for_the_end_of_the_backlog_or_for_a_wake_and_runs_once() {
+        for is_woken in [false, true] {
+            let (mut admission, policy) = (Admission::default(), PolicyRef::new("shop"));
+            admission.wake(policy.clone(), Rank::default());
+            admission.admit(|_| true);
+            admission.start(&policy);
+            admission.finish(
+                &policy,
+                false,
+                Rank::default(),
+                Some(Requeue::PutOff(Backlog::Reconciles, Default::default())),
+            );
+            if is_woken {
+                admission.wake(policy, Rank::default());
+            }
+            let admitted = [true, false, false].map(|has_backlog| admission.admit(|_| has_backlog).is_some());
+            assert_eq!(admitted, [is_woken, !is_woken, false]);
         }
     }
 }

@@ -18,7 +18,7 @@ use crate::plan::git::{GitAnswers, GitRequests};
 use crate::plan::proof::{Baseline, RenderAnswer, RenderQuery, RenderRequests};
 use crate::plan::scan::{Scan, ScanRequest};
 use crate::registry::FoundTag;
-use crate::telemetry::Trace;
+use crate::telemetry::{Backlog, Trace};
 
 /// No call to a worker waits. A request replaces the policy's last one, and the worker wakes the policy when it
 /// has another answer. `causes` are the traces that the work continues.
@@ -26,8 +26,7 @@ pub(super) trait Environment {
     fn now(&self) -> Timestamp;
     /// Runs `work`. If that `is_heavy`, no other policy waits for it.
     fn compute<T>(&self, is_heavy: bool, work: impl FnOnce() -> T) -> T;
-    /// Whether many policies are waiting for their reconciles.
-    fn do_others_wait(&self) -> bool;
+    fn has_backlog(&self, backlog: Backlog) -> bool;
 
     /// By alias.
     fn scans(&self, policy: &PolicyRef) -> HashMap<String, Scan>;

@@ -7,7 +7,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 use k8s_openapi::api::core::v1::ObjectReference;
 use k8s_openapi::api::events::v1::Event;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::MicroTime;
@@ -15,16 +15,15 @@ use kube::api::{ObjectMeta, PostParams};
 use kube::{Api, Resource, ResourceExt};
 use tokio::sync::{Mutex, mpsc, oneshot};
 
+use super::deferral::LONGEST_DELAY;
 use crate::api::{Finding, ImageUpdatePolicy};
 use crate::plan;
 use crate::runtime::{Supervisor, Task, Term};
-use crate::telemetry::Trace;
 use crate::telemetry::metrics::{Queue, QueuedItem};
+use crate::telemetry::{Backlog, Trace};
 
 /// With a longer queue, reconciles wait. So from half of this on, Events are put off no more.
 const QUEUED: usize = 16_384;
-/// For how long an Event lets updates have the API server first.
-const LONGEST_DELAY: SignedDuration = SignedDuration::from_mins(2);
 const DEADLINE: Duration = Duration::from_secs(10);
 
 pub struct EventPublisher {
@@ -75,7 +74,7 @@ async fn create_all(kube: kube::Client, instance: String, queued: Arc<Mutex<mpsc
         match item {
             QueueItem::Publish(what, _waiting) => {
                 let may_wait = || Timestamp::now().duration_since(what.2) < LONGEST_DELAY;
-                while Queue::has_backlog() && may_wait() && queued.len() < QUEUED / 2 {
+                while Backlog::ReconcilesOrRenders.exists() && may_wait() && queued.len() < QUEUED / 2 {
                     tokio::time::sleep(Duration::from_millis(200)).await;
                 }
                 create(&kube, &instance, *what).await;

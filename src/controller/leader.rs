@@ -11,10 +11,10 @@ use super::cache::Cache;
 use super::environment::Environment;
 use super::events::EventPublisher;
 use super::patch::{self, PatchReply};
-use super::reconcile::{Reconciler, Requeue};
+use super::reconcile::Reconciler;
 use super::remote::RemoteUpstreams;
 use super::replica::Replica;
-use super::runner::Next;
+use super::requeue::Requeue;
 use super::settings::Settings;
 use super::upstreams::RemoteAnswer;
 use super::workers::Workers;
@@ -32,8 +32,7 @@ use crate::plan::scan::{Scan, ScanRequest};
 use crate::registry::{BuildReader, FoundTag, Scanner};
 use crate::render::{Prover, RenderPool};
 use crate::runtime::{Rank, Term};
-use crate::telemetry::Trace;
-use crate::telemetry::metrics::Queue;
+use crate::telemetry::{Backlog, Trace};
 
 /// How long a shutdown waits for the Events that are still queued.
 const LAST_EVENTS: Duration = Duration::from_secs(2);
@@ -54,8 +53,8 @@ impl Environment for Leader {
         if is_heavy { tokio::task::block_in_place(work) } else { work() }
     }
 
-    fn do_others_wait(&self) -> bool {
-        Queue::Reconcile.is_long()
+    fn has_backlog(&self, backlog: Backlog) -> bool {
+        backlog.exists()
     }
 
     fn scans(&self, policy: &PolicyRef) -> HashMap<String, Scan> {
@@ -199,12 +198,7 @@ pub async fn lead(replica: &Arc<Replica>, term: Term, shutdown: impl Future<Outp
     let reconcile = |policy: PolicyRef| {
         let leader = leader.clone();
         let term = term.clone();
-        async move {
-            match term.within(leader.reconciler.reconcile(&*leader, &policy)).await {
-                Some(Requeue::Behind) => Next::Behind,
-                requeue => requeue.and_then(Requeue::timer).map_or(Next::Never, Next::After),
-            }
-        }
+        async move { term.within(leader.reconciler.reconcile(&*leader, &policy)).await.unwrap_or(Requeue::Never) }
     };
     let workers = leader.workers.clone();
     runner::run(woken, move |policy| workers.scanner.rank(policy), reconcile, shutdown).await;

@@ -4,6 +4,7 @@
 
 mod admission;
 mod cache;
+mod deferral;
 mod election;
 mod environment;
 mod events;
@@ -11,9 +12,11 @@ mod leader;
 mod outgoing;
 mod patch;
 mod reconcile;
+mod refusal;
 mod relay;
 mod remote;
 mod replica;
+mod requeue;
 mod runner;
 mod scope;
 mod server;

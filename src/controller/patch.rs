@@ -1,6 +1,7 @@
 //! A reconcile's writes to the API server: a policy's status, a patch of an Application, a refresh, and the removal of
 //! an approval.
 
+use http::header::{ACCEPT, HeaderValue};
 use kube::api::{DeleteParams, DynamicObject, Patch, PatchParams, PostParams, Preconditions};
 use kube::core::{ObjectMeta, PartialObjectMeta};
 use kube::{Api, Resource, ResourceExt};
@@ -12,6 +13,7 @@ use crate::argocd::{Application, ApplicationPatch, REFRESH_ANNOTATION};
 use crate::plan::clearance::Approval;
 
 const FIELD_MANAGER: &str = "landfall";
+const ONLY_METADATA: &str = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1";
 
 /// How often a patch is tried with a test of the `resourceVersion`. Any write of Argo CD's in between fails that test.
 const PINNED_TRIES: usize = 3;
@@ -36,11 +38,11 @@ pub async fn replace_status(
     let status = policy.status.clone().map(|status| policy.unfolded(status));
     let body = serde_json::to_vec(&ImageUpdatePolicy { status, ..policy.clone() })
         .map_err(kube::Error::SerdeError)?;
-    let request =
+    let mut request =
         kube::core::Request::new(ImageUpdatePolicy::url_path(&(), policy.metadata.namespace.as_deref()))
             .replace_subresource("status", &policy.name_any(), &post_parameters(), body)
             .map_err(kube::Error::BuildRequest)?;
-    // The reply has the whole spec, of which this release may read only a part. The status is what was sent.
+    request.headers_mut().insert(ACCEPT, HeaderValue::from_static(ONLY_METADATA));
     let stored: PartialObjectMeta<ImageUpdatePolicy> = kube.request(request).await?;
     let metadata =
         ObjectMeta { resource_version: stored.metadata.resource_version, ..policy.metadata.clone() };

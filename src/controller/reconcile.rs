@@ -7,7 +7,6 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use backon::{BackoffBuilder, ExponentialBackoff, ExponentialBuilder};
 use jiff::Timestamp;
 use kube::ResourceExt;
 use parking_lot::Mutex;
@@ -15,12 +14,15 @@ use tokio::time::Instant;
 use tracing::Instrument;
 
 use super::cache::{Cache, Name};
+use super::deferral::{self, LONGEST_DELAY, MadePatch};
 use super::environment::Environment;
 use super::outgoing;
 use super::patch::PatchReply;
+use super::refusal::RefusedPatch;
+use super::requeue::Requeue;
 use super::updates::{self, Rollouts};
 use super::upstreams::HealthSightings;
-use crate::api::{GitDefaults, ImageUpdatePolicy, PolicyRef, PolicyStatus};
+use crate::api::{GitDefaults, ImageUpdatePolicy, PolicyRef, PolicyStatus, Reason};
 use crate::argocd::ownership::Relatives;
 use crate::argocd::{Application, ApplicationPatch};
 use crate::plan::clearance::Clearances;
@@ -28,22 +30,14 @@ use crate::plan::git::GitAnswers;
 use crate::plan::proof::{RenderAnswer, RenderQuery};
 use crate::plan::scan::Scan;
 use crate::plan::{self, Facts, PatchOutcome, Plan};
-use crate::telemetry::{Trace, Traced, metrics};
+use crate::telemetry::{Backlog, Trace, Traced, metrics};
 
 /// A reconcile that the API server has not answered by then is given up and tried again.
 const DEADLINE: Duration = Duration::from_secs(60);
 const AFTER_ERROR: Duration = Duration::from_secs(5);
-/// A timer does not follow the clock when that is set. So each policy runs after between half of this and all of it.
-const LONGEST_SLEEP: Duration = Duration::from_secs(1800);
 /// A plan for sources of this size, or after one that took this long, is made beside the shared threads.
 const HEAVY_BYTES: usize = 16 << 10;
 const HEAVY_TIME: Duration = Duration::from_millis(50);
-const LONGEST_REFUSAL_WAIT: Duration = Duration::from_secs(120);
-/// How long to wait before a refused patch is sent again: 2 s, 4 s, 8 s and so on.
-const REFUSAL_WAITS: ExponentialBuilder = ExponentialBuilder::new()
-    .with_min_delay(Duration::from_secs(2))
-    .with_max_delay(LONGEST_REFUSAL_WAIT)
-    .without_max_times();
 
 #[derive(Debug, thiserror::Error)]
 enum ReconcileError {
@@ -55,31 +49,6 @@ enum ReconcileError {
     Approval(kube::Error),
     #[error("the API server did not answer in time")]
     Deadline,
-}
-
-/// When a policy must run again, if nothing wakes it before.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Requeue {
-    After(Duration),
-    /// Nothing is due until a fact changes.
-    OnChange,
-    /// Its patch is made, and others wait for theirs. The status records it after those.
-    Behind,
-    /// The policy is gone, or in another shard.
-    Never,
-}
-
-impl Requeue {
-    /// What the policy's timer is set to. `None` for no timer.
-    pub fn timer(self) -> Option<Duration> {
-        let longest = LONGEST_SLEEP.mul_f64(0.5 + fastrand::f64() / 2.0);
-        match self {
-            Self::After(wait) => Some(wait.min(longest)),
-            Self::OnChange => Some(longest),
-            Self::Behind => Some(Duration::ZERO),
-            Self::Never => None,
-        }
-    }
 }
 
 /// Reconciles the policies for one term of a leader.
@@ -99,27 +68,13 @@ struct ReconcileState {
     /// them, it is behind.
     replaced_versions: Vec<String>,
     refused_patch: Option<Box<RefusedPatch>>,
-    /// The Application after a patch that the status has yet to record.
-    unrecorded: Option<Box<Application>>,
+    unrecorded: Option<MadePatch>,
+    /// Since when its status has been put off.
+    put_off_since: Option<Timestamp>,
     /// Whether its last plan took long.
     is_heavy: bool,
     rollouts: Rollouts,
     upstreams: HealthSightings,
-}
-
-/// The last patch, if the API server has refused it.
-struct RefusedPatch {
-    outcome: PatchOutcome,
-    waits: ExponentialBackoff,
-    /// The policy's generation and retry annotation then. A change of either ends the wait.
-    generation: Option<i64>,
-    retry: Option<String>,
-}
-
-impl RefusedPatch {
-    fn is_for(&self, policy: &ImageUpdatePolicy) -> bool {
-        self.generation == policy.metadata.generation && self.retry.as_ref() == policy.retry()
-    }
 }
 
 impl Reconciler {
@@ -198,6 +153,12 @@ struct Gathered {
     clearances: Clearances,
 }
 
+/// The Application that a plan is made for.
+enum Basis {
+    Cached(Option<Arc<Application>>),
+    Patched(MadePatch),
+}
+
 /// What follows once a plan has been applied.
 enum NextStep {
     Finish(Requeue),
@@ -208,32 +169,33 @@ enum NextStep {
 }
 
 impl<E: Environment> PolicyRun<'_, E> {
-    /// A patch is followed by a second round, which records what became of it.
     async fn converge(&mut self) -> Result<Requeue, ReconcileError> {
-        let is_own = |app: &Application| app.name == self.policy.spec.application_ref.name;
-        if let Some(patched) = self.state.unrecorded.take().filter(|app| is_own(app)) {
-            let generation = patched.generation;
-            let requeue = self.converge_from(Some(*patched), Some(PatchOutcome::Made)).await?;
-            let present = self.reconciler.cache.read().applications.get(&self.application_name());
-            // A change that has come since has woken this very reconcile.
-            return Ok(if present.is_some_and(|app| app.generation <= generation) {
-                requeue
-            } else {
-                Requeue::Behind
-            });
-        }
-        let app = self.reconciler.cache.read().applications.get(&self.application_name());
-        let refusal = self.state.refused_patch.as_ref().map(|refused| refused.outcome.clone());
-        self.converge_from(app, refusal).await
+        let cached = self.reconciler.cache.read().applications.shared(&self.application_name());
+        let is_own = |made: &MadePatch| made.application.name == self.policy.spec.application_ref.name;
+        let Some(mut made) = self.state.unrecorded.take().filter(is_own) else {
+            return self.converge_from(Basis::Cached(cached), true).await;
+        };
+        made.share(cached.as_ref());
+        let has_changed = made.is_followed_by(cached.as_deref());
+        Ok(match self.converge_from(Basis::Patched(made), !has_changed).await? {
+            // That change has woken this very reconcile.
+            Requeue::After(_) | Requeue::OnChange if has_changed => Requeue::After(Duration::ZERO),
+            requeue => requeue,
+        })
     }
 
-    async fn converge_from(
-        &mut self,
-        mut app: Option<Application>,
-        mut last_patch: Option<PatchOutcome>,
-    ) -> Result<Requeue, ReconcileError> {
+    /// A patch is followed by a second round, which records what became of it.
+    async fn converge_from(&mut self, mut basis: Basis, may_wait: bool) -> Result<Requeue, ReconcileError> {
         loop {
-            let gathered = self.gather(app.as_ref());
+            // Reading its sources makes a copy several times larger, so the shared one is not read.
+            let (app, patched_at) = match &basis {
+                Basis::Cached(app) => (app.as_deref().cloned(), None),
+                Basis::Patched(made) => (Some(Application::clone(&made.application)), Some(made.time)),
+            };
+            let refusal = self.state.refused_patch.as_ref().map(|refused| refused.outcome.clone());
+            let last_patch = refusal.or(patched_at.map(|_| PatchOutcome::Made));
+            let has_patched = last_patch == Some(PatchOutcome::Made);
+            let gathered = self.gather(app.as_ref(), patched_at.filter(|_| has_patched));
             let started = Instant::now();
             let is_heavy =
                 self.state.is_heavy || app.as_ref().is_some_and(|app| app.source_bytes() > HEAVY_BYTES);
@@ -243,23 +205,36 @@ impl<E: Environment> PolicyRun<'_, E> {
                 // The cached Application is from before landfall's last patch. Its watch will bring the newer one.
                 return Ok(Requeue::OnChange);
             };
-            match self.apply(plan, app.as_ref(), last_patch.as_ref()).await? {
-                NextStep::Finish(requeue) => return Ok(requeue),
-                NextStep::RecordPatch(patched) if self.env.do_others_wait() => {
-                    // A clone drops what the plan has parsed.
-                    self.state.unrecorded = Some(patched.clone());
-                    return Ok(Requeue::Behind);
+            match self.apply(plan, app.as_ref(), has_patched, may_wait).await? {
+                NextStep::Finish(requeue) => {
+                    if let (Requeue::PutOff(..), Basis::Patched(made), true) = (requeue, basis, has_patched) {
+                        self.state.unrecorded = Some(made);
+                    }
+                    return Ok(requeue);
                 }
                 NextStep::RecordPatch(patched) => {
-                    app = Some(*patched);
-                    last_patch = Some(PatchOutcome::Made);
+                    self.state.refused_patch = None;
+                    let made = MadePatch { application: Arc::from(patched), time: self.env.now() };
+                    if self.env.has_backlog(Backlog::ReconcilesOrRenders) {
+                        // That state is over, and the Event of the write will say as much.
+                        let over =
+                            self.events.iter_mut().filter(|it| it.finding.reason == Reason::AwaitingWrite);
+                        over.for_each(|event| event.is_only_logged = true);
+                        self.state.unrecorded = Some(made);
+                        return Ok(Requeue::Behind);
+                    }
+                    basis = Basis::Patched(made);
                 }
-                NextStep::RecordRefusal(message) => last_patch = Some(self.back_off(message)),
+                NextStep::RecordRefusal(message) => {
+                    let earlier = self.state.refused_patch.take();
+                    self.state.refused_patch =
+                        Some(RefusedPatch::new(earlier, &self.policy, message, self.env.now()));
+                }
             }
         }
     }
 
-    fn gather(&mut self, app: Option<&Application>) -> Gathered {
+    fn gather(&mut self, app: Option<&Application>, patched_at: Option<Timestamp>) -> Gathered {
         let scans = self.env.scans(self.key);
         let git = self.env.git_answers(self.key);
         let renders = self.env.render_answers(self.key);
@@ -268,7 +243,8 @@ impl<E: Environment> PolicyRun<'_, E> {
             self.state.upstreams.gather(&self.policy, &self.reconciler.cache, &remote, self.env.now());
         let builds = self.env.build_answers(self.key);
         let cache = self.reconciler.cache.read();
-        let clearances = Clearances { upstreams, approvals: cache.approvals.of(&Name::of(self.key)), builds };
+        let clearances =
+            Clearances { upstreams, approvals: cache.approvals.of(&Name::of(self.key)), builds, patched_at };
         let mut relatives = app.map(|app| cache.applications.relatives(app)).unwrap_or_default();
         relatives.readers = cache.applications.readers.follow(&Name::of(self.key), &git);
         let rivals = cache.policies.rivals(&Name::of(self.key), &self.application_name(), &git);
@@ -302,13 +278,13 @@ impl<E: Environment> PolicyRun<'_, E> {
         &mut self,
         mut plan: Plan,
         app: Option<&Application>,
-        last_patch: Option<&PatchOutcome>,
+        has_patched: bool,
+        may_wait: bool,
     ) -> Result<NextStep, ReconcileError> {
-        let has_patched = last_patch == Some(&PatchOutcome::Made);
         // A refusal says nothing about a patch with other versions.
         let is_same_patch =
             self.policy.status.iter().flat_map(pending_versions).eq(pending_versions(&plan.status));
-        if has_patched || !is_same_patch {
+        if !is_same_patch {
             self.state.refused_patch = None;
         }
         if !has_patched {
@@ -316,14 +292,18 @@ impl<E: Environment> PolicyRun<'_, E> {
         }
         let outgoing =
             outgoing::add(self.env, &self.reconciler.cache, self.key, &self.policy, app, &mut plan);
+        // Before a patch the status is stored even if it is unchanged: that proves the cached policy current.
+        let must_store = plan.patch.is_some() || self.policy.status.as_ref() != Some(&plan.status);
+        let put_off = self.put_off(must_store && may_wait, &plan, has_patched);
         self.env.request_builds(self.key, plan.builds.into_iter().map(|build| build.query).collect());
         self.env.request_scans(self.key, plan.wants);
         self.env.request_renders(self.key, plan.renders, &self.causes);
         self.env.request_baseline(self.key, plan.baseline);
         self.env.request_upstreams(self.key, plan.upstreams);
 
-        // Before a patch the status is stored even if it is unchanged: that proves the cached policy current.
-        let must_store = plan.patch.is_some() || self.policy.status.as_ref() != Some(&plan.status);
+        if let Some(requeue) = put_off {
+            return Ok(NextStep::Finish(requeue));
+        }
         if must_store && !self.store_status(plan.status).await? {
             return Ok(NextStep::Finish(Requeue::OnChange));
         }
@@ -338,8 +318,26 @@ impl<E: Environment> PolicyRun<'_, E> {
             let namespace = self.key.namespace.as_deref().unwrap_or_default();
             self.env.delete_approval(namespace, approval).await.map_err(ReconcileError::Approval)?;
         }
-        let until = |time: Timestamp| time.duration_since(self.env.now()).try_into().unwrap_or_default();
-        Ok(NextStep::Finish(plan.wake_at.map(until).map_or(Requeue::OnChange, Requeue::After)))
+        let wait = plan.wake_at.map(|time| self.time_until(time));
+        Ok(NextStep::Finish(wait.map_or(Requeue::OnChange, Requeue::After)))
+    }
+
+    /// `None` if the plan's status is not put off.
+    fn put_off(&mut self, may_wait: bool, plan: &Plan, has_patched: bool) -> Option<Requeue> {
+        let now = self.env.now();
+        let since = self.state.put_off_since.take().unwrap_or(now);
+        if !may_wait || now.duration_since(since).abs() >= LONGEST_DELAY {
+            return None;
+        }
+        let backlog =
+            deferral::may_wait(&self.policy, plan, has_patched).filter(|it| self.env.has_backlog(*it))?;
+        self.state.put_off_since = Some(since);
+        let until = plan.wake_at.unwrap_or(Timestamp::MAX).min(since + LONGEST_DELAY);
+        Some(Requeue::PutOff(backlog, self.time_until(until)))
+    }
+
+    fn time_until(&self, time: Timestamp) -> Duration {
+        time.duration_since(self.env.now()).try_into().unwrap_or_default()
     }
 
     fn application_name(&self) -> Name {
@@ -406,20 +404,5 @@ impl<E: Environment> PolicyRun<'_, E> {
             self.env.refresh_application(&parent).await.map_err(ReconcileError::Patch)?;
         }
         Ok(())
-    }
-
-    /// Puts the next patch off, for twice as long as after the last refusal.
-    fn back_off(&mut self, message: String) -> PatchOutcome {
-        let mut waits =
-            self.state.refused_patch.take().map_or_else(|| REFUSAL_WAITS.build(), |refused| refused.waits);
-        let retry_at = self.env.now() + waits.next().unwrap_or(LONGEST_REFUSAL_WAIT);
-        let outcome = PatchOutcome::Refused { message, retry_at };
-        self.state.refused_patch = Some(Box::new(RefusedPatch {
-            outcome: outcome.clone(),
-            waits,
-            generation: self.policy.metadata.generation,
-            retry: self.policy.retry().cloned(),
-        }));
-        outcome
     }
 }

@@ -18,8 +18,10 @@ use kube::runtime::watcher::Event;
 use parking_lot::Mutex;
 
 use super::admission::Admission;
+use super::requeue::Requeue;
 use crate::api::{ImageUpdatePolicy, PolicyRef};
 use crate::runtime::Rank;
+use crate::telemetry::Backlog;
 
 /// How long a reconcile may keep its slot.
 const SHARE: Duration = Duration::from_secs(1);
@@ -30,15 +32,6 @@ const GRACE: Duration = Duration::from_secs(5);
 const AFTER_PANIC: Duration = Duration::from_secs(60);
 
 type Stub = PartialObjectMeta<ImageUpdatePolicy>;
-
-/// When a policy runs again, unless it is woken before.
-pub enum Next {
-    After(Duration),
-    /// Once those that wait now have had their turns.
-    Behind,
-    /// It is gone.
-    Never,
-}
 
 /// The `Controller` would pass a panic on, and so end with it.
 #[derive(Debug, thiserror::Error)]
@@ -51,7 +44,7 @@ pub async fn run<F>(
     reconcile: impl Fn(PolicyRef) -> F,
     shutdown: impl Future<Output = ()>,
 ) where
-    F: Future<Output = Next> + Send + 'static,
+    F: Future<Output = Requeue> + Send + 'static,
 {
     let (runner, triggers) = Runner::new(rank);
     run_with(runner, triggers, woken, reconcile, shutdown).await;
@@ -64,7 +57,7 @@ async fn run_with<F>(
     reconcile: impl Fn(PolicyRef) -> F,
     shutdown: impl Future<Output = ()>,
 ) where
-    F: Future<Output = Next> + Send + 'static,
+    F: Future<Output = Requeue> + Send + 'static,
 {
     let store = runner.state.lock().stubs.as_reader();
     let reconcile_stub = |stub: Arc<Stub>, runner: Arc<Runner>| {
@@ -97,11 +90,19 @@ async fn run_with<F>(
         drop(stop);
         tokio::time::sleep(GRACE).await;
     };
+    // The end of a backlog of renders need not wake any policy.
+    let look_again = async {
+        loop {
+            tokio::time::sleep(SHARE).await;
+            runner.change(|_| {});
+        }
+    };
     tokio::select! {
         biased;
         () = grace => {}
         () = controller.for_each(async |_| {}) => {}
         () = woken.for_each(async |policy| runner.wake(policy)) => {}
+        () = look_again => {}
     }
 }
 
@@ -139,7 +140,7 @@ impl Runner {
     fn change(&self, change: impl FnOnce(&mut RunnerState)) {
         let state = &mut *self.state.lock();
         change(state);
-        while let Some(policy) = state.admission.admit() {
+        while let Some(policy) = state.admission.admit(Backlog::exists) {
             let stub = stub(&policy);
             let reference = ObjectRef::from_obj(&stub);
             state.stubs.apply_watcher_event(&Event::Apply(stub));
@@ -151,7 +152,7 @@ impl Runner {
     async fn follow(
         &self,
         policy: &PolicyRef,
-        work: impl Future<Output = Next> + Unpin,
+        work: impl Future<Output = Requeue> + Unpin,
     ) -> Result<Action, Panicked> {
         let (rank, mut work) = ((self.rank)(policy), AssertUnwindSafe(work).catch_unwind());
         let (next, was_slow) = match tokio::time::timeout(SHARE, &mut work).await {
@@ -161,21 +162,14 @@ impl Runner {
                 (work.await, true)
             }
         };
-        let is_gone = matches!(next, Ok(Next::Never));
+        let is_gone = matches!(next, Ok(Requeue::Never));
         self.change(|state| {
-            state.admission.finish(
-                policy,
-                was_slow && !is_gone,
-                matches!(next, Ok(Next::Behind)).then_some(rank),
-            );
+            state.admission.finish(policy, was_slow && !is_gone, rank, next.as_ref().ok().copied());
             if is_gone {
                 state.stubs.apply_watcher_event(&Event::Delete(stub(policy)));
             }
         });
-        Ok(match next.map_err(|_| Panicked)? {
-            Next::After(wait) => Action::requeue(wait),
-            Next::Behind | Next::Never => Action::await_change(),
-        })
+        Ok(next.map_err(|_| Panicked)?.timer().map_or_else(Action::await_change, Action::requeue))
     }
 }
 
@@ -217,9 +211,9 @@ mod tests {
                 sleep(Duration::from_secs(10)).await;
                 assert_ne!(name, 'p', "on purpose");
                 match name {
-                    't' => Next::After(Duration::from_secs(100)),
-                    'a'..='z' => Next::Never,
-                    _ => Next::After(Duration::from_secs(1000)),
+                    't' => Requeue::After(Duration::from_secs(100)),
+                    'a'..='z' => Requeue::Never,
+                    _ => Requeue::After(Duration::from_secs(800)),
                 }
             }
         };

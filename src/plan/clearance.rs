@@ -19,6 +19,8 @@ pub struct Clearances {
     pub approvals: Vec<Approval>,
     /// `None` where nothing reads builds, so that no commit waits for one.
     pub builds: Option<BuildAnswers>,
+    /// When the patch was made that the plan records.
+    pub patched_at: Option<Timestamp>,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -64,8 +64,8 @@ pub(crate) use ledger::Ledger;
 pub(crate) use locate::claims::{is_about_to_claim, is_shared_kind};
 pub(crate) use locate::discovery::as_last_planned;
 pub(crate) use provenance::Build;
-pub(crate) use report::changes;
 pub use report::{Event, events};
+pub(crate) use report::{changes, is_only_preparing, is_only_recording};
 
 use crate::api::{Finding, ImageSpec, PolicyStatus, Reason, Step};
 use crate::argocd::ApplicationPatch;

@@ -22,6 +22,7 @@ mod error;
 mod fetch;
 mod images;
 mod judge;
+mod lobby;
 mod manifests;
 mod object;
 mod output;

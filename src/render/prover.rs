@@ -1,6 +1,7 @@
 //! One task for each policy that has render queries. It answers them, and answers again when the files behind
 //! an answer change.
 
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -9,6 +10,7 @@ use jiff::Timestamp;
 use tokio::time::{Instant, sleep_until};
 use tracing::Instrument;
 
+use super::lobby::Lobby;
 use super::pool::RenderPool;
 use super::rendered_versions::rendered_versions;
 use super::session::{RenderSession, SourceFingerprints};
@@ -34,7 +36,8 @@ const LONGEST_WAIT: Duration = Duration::from_secs(86_400);
 pub struct Prover {
     subscriptions: Subscriptions<Renders>,
     pub warm_up: Arc<WarmUp>,
-    _tasks: [Task; 2],
+    lobby: Arc<Lobby>,
+    _tasks: [Task; 3],
 }
 
 impl Prover {
@@ -51,20 +54,35 @@ impl Prover {
             let (warm_up, pool) = (warm_up.clone(), pool.clone());
             move || warm_up.clone().run(pool.clone(), warm_up_after)
         });
+        let lobby = Arc::new(Lobby::default());
+        let caller = supervisor.spawn("render queue", {
+            let (lobby, wake) = (lobby.clone(), wake.clone());
+            move || lobby.clone().run(wake.clone())
+        });
         let sessions = Turns::new(pool.limits.renders.get().saturating_mul(2));
         let worker =
             move |topic| RenderWorker { pool: pool.clone(), sessions: sessions.clone(), topic }.run();
         let subscriptions = Subscriptions::new(wake, supervisor, |_| (), worker);
-        Self { subscriptions, warm_up, _tasks: [sweeper, warmer] }
+        Self { subscriptions, warm_up, lobby, _tasks: [sweeper, warmer, caller] }
     }
 
     /// Replaces all that the policy wanted before. A render that nobody wants any more is stopped.
     pub fn want(&self, policy: &PolicyRef, mut requests: RenderRequests, causes: &[Trace], rank: Rank) {
         let queries = std::mem::take(&mut requests.questions);
+        let mut asked_at = None;
+        if queries.is_empty() {
+            self.lobby.leave(policy);
+        } else if self.subscriptions.topic(policy).is_none() {
+            asked_at = self.lobby.enter(policy, hash(&queries), rank, Queue::Render.depth());
+            if asked_at.is_none() {
+                return;
+            }
+        }
         let options = Arc::new(requests);
         let requests = queries.into_iter().map(|query| RenderRequest { query, options: options.clone() });
         self.subscriptions.subscribe_with(policy, requests, |progress| {
-            (progress.causes, progress.rank) = (causes.into(), rank)
+            (progress.causes, progress.rank) = (causes.into(), rank);
+            progress.asked_at.get_or_insert(asked_at.unwrap_or_else(Instant::now));
         });
     }
 
@@ -74,6 +92,18 @@ impl Prover {
             Some((subscription.request.query.clone(), answer))
         })
     }
+}
+
+/// Of what makes a query need sources that are newer than an earlier one's.
+fn hash(queries: &[RenderQuery]) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    for RenderQuery { scene, topic, .. } in queries {
+        (&scene.blueprint, &scene.retry).hash(&mut hasher);
+        if let RenderPurpose::Trial(trial) = topic {
+            trial.version.hash(&mut hasher);
+        }
+    }
+    hasher.finish()
 }
 
 async fn sweep(pool: Arc<RenderPool>) {
@@ -112,6 +142,7 @@ struct RenderRequest {
 
 #[derive(Default)]
 struct RenderProgress {
+    asked_at: Option<Instant>,
     last_check: Option<Check>,
     causes: Vec<Trace>,
     rank: Rank,
@@ -131,6 +162,8 @@ struct Batch {
     requests: Vec<Arc<RenderRequest>>,
     causes: Vec<Trace>,
     rank: Rank,
+    /// When the latest query was put. `None` if they have all been answered before.
+    asked_at: Option<Instant>,
     /// The answers and the first one's check, if all have been answered before.
     previous: Option<(Vec<RenderAnswer>, Check)>,
 }
@@ -163,13 +196,12 @@ impl RenderWorker {
     }
 
     async fn answer_in_turn(&self, due: &Batch) {
-        let (asked_at, waiting) = (Instant::now(), Queue::Render.enter());
+        let (due_at, waiting) = (Instant::now(), Queue::Render.enter());
         let Some(turn) = self.while_wanted(due, self.sessions.take(due.rank)).await else { return };
         drop(waiting);
         // A write that has come meanwhile is proved with the others, and not after one more wait.
         let NextStep::Answer(batch) = next_step(&self.topic.lock()) else { return };
-        let is_known = |request: &Arc<RenderRequest>| due.requests.iter().any(|it| it.query == request.query);
-        let asked_at = if batch.requests.iter().all(is_known) { asked_at } else { Instant::now() };
+        let asked_at = batch.asked_at.unwrap_or(due_at);
         self.while_wanted(&batch, Box::pin(turn.for_at_most(SHARE, self.answer(&batch, asked_at)))).await;
     }
 
@@ -272,6 +304,11 @@ impl Batch {
             causes: first.progress.causes.clone(),
             // Nobody waits for a recheck.
             rank: if answers.is_some() { Rank::LAST } else { first.progress.rank },
+            asked_at: members
+                .iter()
+                .filter_map(|it| it.progress.asked_at)
+                .max()
+                .filter(|_| answers.is_none()),
             previous: answers.zip(first.progress.last_check.clone()),
         }
     }

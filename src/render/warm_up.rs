@@ -15,6 +15,7 @@ use super::session::RenderSession;
 use crate::api::PolicyRef;
 use crate::plan::proof::Baseline;
 use crate::runtime::Rank;
+use crate::telemetry::Backlog;
 use crate::telemetry::metrics::{Queue, QueuedItem};
 
 /// How long the sources must have stayed as they are, by default. A rollout changes them several times.
@@ -64,22 +65,27 @@ impl WarmUp {
     async fn work(&self, pool: &RenderPool, quiet: Duration) {
         loop {
             let changed = self.changed.notified();
-            let first = self.state.lock().waiting.first_key_value().map(|((asked_at, _), _)| *asked_at);
-            match first {
-                None => changed.await,
-                Some(asked_at) if asked_at.elapsed() < quiet => {
-                    sleep(quiet.saturating_sub(asked_at.elapsed())).await
-                }
-                Some(_) if Queue::Render.depth() > 0 || Queue::has_backlog() => sleep(WHILE_BUSY).await,
-                Some(_) => {
-                    let Some(((asked_at, _), (baseline, _queued))) = self.state.lock().waiting.pop_first()
-                    else {
-                        continue;
-                    };
-                    Box::pin(render(pool, &baseline, asked_at)).await;
-                }
+            match self.take_due(quiet) {
+                Ok((asked_at, baseline, _queued)) => Box::pin(render(pool, &baseline, asked_at)).await,
+                Err(Some(wait)) => sleep(wait).await,
+                Err(None) => changed.await,
             }
         }
+    }
+
+    /// The error says how long to wait, unless nothing is wanted.
+    fn take_due(&self, quiet: Duration) -> Result<(Instant, Box<Baseline>, QueuedItem), Option<Duration>> {
+        let waiting = &mut self.state.lock().waiting;
+        let first = waiting.first_entry().ok_or(None)?;
+        let (asked_at, _) = *first.key();
+        if asked_at.elapsed() < quiet {
+            return Err(Some(quiet.saturating_sub(asked_at.elapsed())));
+        }
+        if Queue::Render.depth() > 0 || Backlog::Reconciles.exists() {
+            return Err(Some(WHILE_BUSY));
+        }
+        let (baseline, queued) = first.remove();
+        Ok((asked_at, baseline, queued))
     }
 }
 

@@ -29,6 +29,10 @@ impl Rank {
     pub fn of_crowd(crowd: usize) -> Self {
         Self::of_news(crowd, Timestamp::MIN)
     }
+
+    pub fn has_smaller_crowd(self, other: Self) -> bool {
+        self.0 < other.0
+    }
 }
 
 pub struct FairQueue<T> {
@@ -61,12 +65,20 @@ impl<T> FairQueue<T> {
         }
     }
 
+    pub fn best(&self) -> Option<Rank> {
+        self.by_rank.first().map(|(rank, _)| *rank)
+    }
+
     pub fn pop(&mut self) -> Option<T> {
         let ticket = match self.is_oldests_turn {
             true => *self.by_arrival.first_key_value()?.0,
             false => self.by_rank.first()?.1,
         };
         self.is_oldests_turn = !self.is_oldests_turn;
+        self.remove(ticket)
+    }
+
+    pub fn remove(&mut self, ticket: u64) -> Option<T> {
         let (rank, item) = self.by_arrival.remove(&ticket)?;
         self.by_rank.remove(&(rank, ticket));
         Some(item)

@@ -123,6 +123,7 @@ fn outcome(has_succeeded: bool) -> (&'static str, &'static str) {
 #[derive(Clone, Copy)]
 pub enum Queue {
     Reconcile,
+    Status,
     Event,
     Registry,
     Git,
@@ -134,22 +135,11 @@ pub enum Queue {
 pub struct QueuedItem(Gauge);
 
 impl Queue {
-    const ALL: [Self; 6] =
-        [Self::Reconcile, Self::Event, Self::Registry, Self::Git, Self::Render, Self::WarmUp];
-    /// So many that wait are a moment's work.
-    const FEW: i64 = 16;
+    const ALL: [Self; 7] =
+        [Self::Reconcile, Self::Status, Self::Event, Self::Registry, Self::Git, Self::Render, Self::WarmUp];
 
-    /// Whether updates are waiting for their turns, so that all else should.
-    pub fn has_backlog() -> bool {
-        Self::Reconcile.is_long() || Self::Render.is_long()
-    }
-
-    pub fn is_long(self) -> bool {
-        self.depth() > Self::FEW
-    }
-
-    pub fn depth(self) -> i64 {
-        self.gauge().get()
+    pub fn depth(self) -> usize {
+        self.gauge().get().try_into().unwrap_or_default()
     }
 
     pub fn enter(self) -> QueuedItem {
@@ -161,6 +151,7 @@ impl Queue {
     fn gauge(self) -> Gauge {
         let name = match self {
             Self::Reconcile => "reconcile",
+            Self::Status => "status",
             Self::Event => "event",
             Self::Registry => "registry",
             Self::Git => "git",

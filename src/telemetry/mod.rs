@@ -1,6 +1,7 @@
 //! Logs, metrics and traces. Logs are made of events alone and traces of spans alone, so a log level adds
 //! nothing to a trace.
 
+mod backlog;
 pub mod metrics;
 mod otlp;
 mod trace;
@@ -14,6 +15,7 @@ use tracing_subscriber::layer::SubscriberExt;
 use tracing_subscriber::util::SubscriberInitExt;
 use tracing_subscriber::{EnvFilter, Layer, fmt};
 
+pub use backlog::Backlog;
 pub use trace::{Trace, Traced};
 
 #[derive(Clone, Copy, clap::ValueEnum)]

@@ -3651,6 +3651,7 @@ spec:
                   type: object
                 type: array
             type: object
+            x-kubernetes-map-type: atomic
         required:
         - spec
         title: ImageUpdatePolicy

@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use landfall_e2e::fleet::{self, Member};
 use landfall_e2e::git_proxy::{Fault, GitProxy};
 use landfall_e2e::neighbours::Neighbours;
-use landfall_e2e::{Distribution, Image, Scenario, eventually};
+use landfall_e2e::{Distribution, Image, NAMESPACE, Scenario, eventually};
 use serde_json::{Value, json};
 
 use crate::git_faults::{behind, proxy};
@@ -21,10 +21,13 @@ crate::tests![
     case_102_hanging_webhook,
     case_103_busy_branch,
     warm_up,
+    a_fleet_loses_no_record,
 ];
 
 /// What `fill` adds for 1,000 files, compressed.
 const SNAPSHOT_BYTES: usize = 750_000;
+
+const PUT_OFF: &str = r#"landfall_queue_depth{queue="status"}"#;
 
 /// A policy that has settled, and scans each second.
 async fn subject(s: &Scenario, repo_url: &str, spec: &str) -> Result<[Member; 1]> {
@@ -212,4 +215,67 @@ async fn warm_up(mut s: Scenario) -> Result<()> {
     s.commit(&[SHARED_KEY]).await?;
     s.push("api", "1.2.0").await?;
     s.until("{state: Blocked, reason: TouchesOtherImages, images: [{desired: 1.1.0}]}").await.map(drop)
+}
+
+/// More wait for renders than there is room for, and the records of the first patches are put off behind them.
+async fn a_fleet_loses_no_record(mut s: Scenario) -> Result<()> {
+    let [pod] = s.own_release("config: {limits: {renders: 1}}").await?.pods(Some("own")).await?;
+    let image = s.expand("${IMAGES}/api");
+    let template = format!(
+        "{{apiVersion: apps/v1, kind: Deployment, metadata: {{name: api}}, spec: {{template: {{spec: {{containers: [{{name: api, image: '{image}:{{{{ .Values.i0.tag }}}}'}}]}}}}}}}}"
+    );
+    let chart = [
+        ("small/Chart.yaml", "{apiVersion: v2, name: small, version: 1.0.0}"),
+        ("small/templates/api.yaml", &template),
+    ];
+    s.repository().commit(&chart.map(|(path, text)| (path.to_owned(), text.to_owned()))).await?;
+    let member = |index: usize| Member {
+        path: "small".into(),
+        labels: s.labels.clone(),
+        ..Member::new(
+            s.sibling(&index.to_string()).name,
+            &s.expand("${GIT}"),
+            vec![image.clone()],
+            json!({ "preflight": "Auto" }),
+        )
+    };
+    let members: Vec<Member> = (0..80).map(member).collect();
+    s.push("api", "1.1.0").await?;
+    fleet::create(&s.lab, &members).await?;
+    pod.start().await?;
+
+    // A person takes one patch back before it is on record. That must be noticed at once, and a kill must not undo it.
+    pod.until_metric(PUT_OFF, |depth| depth > 1.0).await?;
+    let unrecorded = || async {
+        let policies = s.lab.cluster.list("landfall.dev/v1alpha1", "ImageUpdatePolicy", NAMESPACE).await?;
+        let is_writing = |member: &&Member| {
+            policies
+                .iter()
+                .any(|it| it["metadata"]["name"] == member.name && it["status"]["reason"] == "AwaitingWrite")
+        };
+        let own = Scenario {
+            name: members.iter().find(is_writing).context("none is writing")?.name.clone(),
+            ..s.clone()
+        };
+        ensure!(
+            own.patches().len() == 1 && own.status().await?["reason"] == "AwaitingWrite",
+            "{} is not that",
+            own.name
+        );
+        Ok(own)
+    };
+    let edited = eventually("a patch that is not on record", unrecorded).await?;
+    edited.patch_application("spec: {source: {helm: {parameters: [{name: i0.tag, value: 1.0.0}]}}}").await?;
+    edited.until("reason: EditedElsewhere").await?;
+    ensure!(pod.metric(PUT_OFF).await? > 0.0, "the edit has waited for the whole fleet");
+    pod.restart().await?;
+
+    let others: Vec<Member> = members.into_iter().filter(|member| member.name != edited.name).collect();
+    for status in fleet::until(&s.lab, &others, "AwaitingRefresh").await? {
+        let write = &status["images"][0]["lastWrite"];
+        assert_eq!(json!([write["from"], write["to"], write["proved"]]), json!(["1.0.0", "1.1.0", true]));
+    }
+    edited.until("{reason: EditedElsewhere, images: [{desired: 1.0.0}]}").await?;
+    assert_eq!(edited.patches().len(), 1);
+    Ok(())
 }

@@ -14,7 +14,7 @@ use crate::argocd::{Application, Slot, TargetSpec, instance_name};
 use crate::image::{Repository, Version};
 use crate::json::{list, text, texts};
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Hash)]
 pub struct RenderSpec {
     pub name: String,
     pub project: String,

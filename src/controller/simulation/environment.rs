@@ -26,7 +26,7 @@ use crate::plan::git::{GitAnswers, GitRequests};
 use crate::plan::proof::{Baseline, RenderAnswer, RenderQuery, RenderRequests};
 use crate::plan::scan::{Scan, ScanRequest};
 use crate::registry::FoundTag;
-use crate::telemetry::Trace;
+use crate::telemetry::{Backlog, Trace};
 
 /// When the process is to be killed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -154,7 +154,7 @@ impl Environment for SimulatedEnvironment<'_> {
         work()
     }
 
-    fn do_others_wait(&self) -> bool {
+    fn has_backlog(&self, _: Backlog) -> bool {
         self.0.borrow_mut().world.one_in(3)
     }
 

@@ -12,7 +12,7 @@ use super::oracle::promise::Promise;
 use super::scenario::{PolicyId, tag};
 use super::world::argocd::SyncResult;
 use super::world::{Outage, World};
-use crate::controller::reconcile::Requeue;
+use crate::controller::requeue::Requeue;
 
 const STEP_TIME: Duration = Duration::from_millis(20);
 /// More steps than this, with no incident between, are a loop.
@@ -228,7 +228,7 @@ impl Run {
         }
         match requeue {
             Requeue::After(wait) => timers.insert(policy, self.world.elapsed + wait),
-            Requeue::Behind => {
+            Requeue::Behind | Requeue::PutOff(..) => {
                 queue.insert(policy);
                 timers.remove(&policy)
             }

@@ -1,5 +1,6 @@
 //! The last write of an image, and what has become of it.
 
+use crate::plan::clock;
 use crate::plan::context::Context;
 use crate::plan::image::Image;
 use crate::plan::ledger::{Ledger, WriteRecord};
@@ -28,8 +29,8 @@ pub fn follow(
         .filter(|(_, drift)| *drift == Drift::InPlace || ledger.intent.as_ref().is_some_and(is_confirmed));
     let merged = || with_drift(&ledger.proposal).filter(|(_, drift)| *drift == Drift::InPlace);
     if let Some((write, drift)) = made.or_else(merged) {
-        let record =
-            WriteRecord { time: context.time(), ..destination.with_revision(write).with_retry_used() };
+        let time = clock::stored(context.clearances.patched_at.unwrap_or(context.facts.now));
+        let record = WriteRecord { time, ..destination.with_revision(write).with_retry_used() };
         return Some(LastWrite { record, drift, is_new: true });
     }
     let (write, drift) = with_drift(&ledger.last_write)?;

@@ -16,7 +16,8 @@ use crate::argocd::{Application, ApplicationPatch, REFRESH_ANNOTATION};
 use crate::controller::cache::{Cache, Name};
 use crate::controller::environment::Environment;
 use crate::controller::patch::PatchReply;
-use crate::controller::reconcile::{Reconciler, Requeue};
+use crate::controller::reconcile::Reconciler;
+use crate::controller::requeue::Requeue;
 use crate::controller::simulation::scenario::{NAMESPACE, image_index, tag};
 use crate::controller::simulation::workers::scanner::find_best;
 use crate::controller::simulation::world::api_server::failure;
@@ -29,7 +30,7 @@ use crate::plan::git::{GitAnswers, GitRequests};
 use crate::plan::proof::{Baseline, RenderAnswer, RenderQuery, RenderRequests};
 use crate::plan::scan::{Scan, ScanRequest};
 use crate::registry::FoundTag;
-use crate::telemetry::Trace;
+use crate::telemetry::{Backlog, Trace};
 
 pub struct Process {
     stage: usize,
@@ -89,7 +90,7 @@ impl Process {
         let key = PolicyRef::new(NAMES[self.stage]).within(NAMESPACE);
         self.timer = match runtime.block_on(self.reconciler.reconcile(&environment, &key)) {
             Requeue::After(wait) => Some(now + wait),
-            Requeue::Behind => Some(now),
+            Requeue::Behind | Requeue::PutOff(..) => Some(now),
             Requeue::OnChange | Requeue::Never => None,
         };
         self.is_due = self.scans != asked;
@@ -155,7 +156,7 @@ impl Environment for Surroundings<'_> {
         work()
     }
 
-    fn do_others_wait(&self) -> bool {
+    fn has_backlog(&self, _: Backlog) -> bool {
         false
     }
 
