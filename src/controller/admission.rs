@@ -11,15 +11,21 @@ use crate::runtime::{FairQueue, Rank};
 use crate::telemetry::Backlog;
 use crate::telemetry::metrics::{Queue, QueuedItem};
 
-/// For each lane. Reconciles wait only for the API server, so this bounds the load on it.
+/// Reconciles wait only for the API server, so this bounds the load on it.
 pub const SLOTS: usize = 16;
-/// A status that was put off is stored only while fewer slots are taken, so that it leaves room for the next update.
-const SLOTS_FOR_PUT_OFF: usize = 4;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 enum Lane {
     Quick,
     Slow,
+    PutOff,
+}
+
+impl Lane {
+    /// Statuses that were put off leave most of the API server to the next update.
+    fn slots(self) -> usize {
+        if self == Self::PutOff { 2 } else { SLOTS }
+    }
 }
 
 enum Stage {
@@ -47,8 +53,10 @@ enum Stage {
 pub struct Admission {
     stages: HashMap<Box<PolicyRef>, Stage>,
     slow: HashSet<PolicyRef>,
-    /// For each lane: those that wait, and how many slots are taken.
-    lanes: [(FairQueue<Box<PolicyRef>>, usize); 2],
+    /// How many slots each lane has taken.
+    taken: [usize; 3],
+    /// For the quick lane and the slow one.
+    waiting: [FairQueue<Box<PolicyRef>>; 2],
     /// By the backlog that they wait for.
     put_off: [FairQueue<Box<PolicyRef>>; 2],
 }
@@ -58,7 +66,7 @@ impl Admission {
     pub fn wake(&mut self, policy: PolicyRef, rank: Rank) {
         match self.stages.get_mut(&policy) {
             Some(Stage::Waiting { lane, ticket, known, .. }) if rank < *known => {
-                self.lanes[*lane as usize].0.promote(*ticket, rank);
+                self.waiting[*lane as usize].promote(*ticket, rank);
             }
             Some(Stage::Waiting { .. } | Stage::Admitted(_)) => {}
             Some(Stage::Running { again, .. }) => *again = Some(again.map_or(rank, |known| known.min(rank))),
@@ -72,23 +80,24 @@ impl Admission {
 
     fn enqueue(&mut self, policy: PolicyRef, rank: Rank, known: Rank) {
         let lane = if self.slow.contains(&policy) { Lane::Slow } else { Lane::Quick };
-        let ticket = self.lanes[lane as usize].0.push(rank, policy.clone().into());
+        let ticket = self.waiting[lane as usize].push(rank, policy.clone().into());
         let _queued = Queue::Reconcile.enter();
         self.stages.insert(policy.into(), Stage::Waiting { lane, ticket, known, _queued });
     }
 
     /// The next policy that has got a slot.
     pub fn admit(&mut self, exists: impl Fn(Backlog) -> bool) -> Option<PolicyRef> {
-        let woken = [Lane::Quick, Lane::Slow].into_iter().find_map(|lane| {
-            let (waiting, taken) = &mut self.lanes[lane as usize];
-            Some((lane, (*taken < SLOTS).then(|| waiting.pop())??))
-        });
-        let (lane, policy) = woken.or_else(|| {
-            let has_room = self.lanes[Lane::Quick as usize].1 < SLOTS_FOR_PUT_OFF;
-            let mut over = Backlog::ALL.into_iter().filter(|backlog| has_room && !exists(*backlog));
-            Some((Lane::Quick, over.find_map(|backlog| self.put_off[backlog as usize].pop())?))
-        })?;
-        self.lanes[lane as usize].1 += 1;
+        let lanes = [Lane::Quick, Lane::Slow, Lane::PutOff].into_iter();
+        let (lane, policy) =
+            lanes.filter(|lane| self.taken[*lane as usize] < lane.slots()).find_map(|lane| {
+                let mut over = Backlog::ALL.into_iter().filter(|backlog| !exists(*backlog));
+                let next = match lane {
+                    Lane::PutOff => over.find_map(|backlog| self.put_off[backlog as usize].pop()),
+                    Lane::Quick | Lane::Slow => self.waiting[lane as usize].pop(),
+                };
+                Some((lane, next?))
+            })?;
+        self.taken[lane as usize] += 1;
         self.stages.insert(policy.clone(), Stage::Admitted(lane));
         Some(*policy)
     }
@@ -103,9 +112,10 @@ impl Admission {
 
     /// Its reconcile has had its share of time. A slow one keeps its slot.
     pub fn overrun(&mut self, policy: &PolicyRef) {
-        if let Some(Stage::Running { slot: slot @ Some(Lane::Quick), .. }) = self.stages.get_mut(policy) {
-            *slot = None;
-            self.lanes[Lane::Quick as usize].1 -= 1;
+        if let Some(Stage::Running { slot, .. }) = self.stages.get_mut(policy)
+            && let Some(lane) = slot.take_if(|lane| *lane != Lane::Slow)
+        {
+            self.taken[lane as usize] -= 1;
         }
     }
 
@@ -113,7 +123,7 @@ impl Admission {
     pub fn finish(&mut self, policy: &PolicyRef, was_slow: bool, rank: Rank, next: Option<Requeue>) {
         _ = if was_slow { self.slow.insert(policy.clone()) } else { self.slow.remove(policy) };
         let Some(Stage::Running { slot, again }) = self.stages.remove(policy) else { return };
-        slot.into_iter().for_each(|lane| self.lanes[lane as usize].1 -= 1);
+        slot.into_iter().for_each(|lane| self.taken[lane as usize] -= 1);
         match next {
             Some(Requeue::Behind) => self.enqueue(policy.clone(), Rank::LAST, rank),
             Some(Requeue::PutOff(backlog, _)) => {

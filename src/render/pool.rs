@@ -95,7 +95,12 @@ impl RenderPool {
         RenderPermit { _turns: [source.take(rank).await, self.permits.take(rank).await], _source: source }
     }
 
-    pub(super) async fn output(&self, recipe: &Arc<RenderRecipe>, retry: &Option<String>) -> Output {
+    pub(super) async fn output(
+        &self,
+        recipe: &Arc<RenderRecipe>,
+        retry: &Option<String>,
+        rank: Rank,
+    ) -> Output {
         let key = (recipe.fingerprint.clone(), retry.clone());
         let running = self.running.get_or_insert_with(key.clone(), Mutex::default);
         let _alone = running.lock().await;
@@ -109,7 +114,7 @@ impl RenderPool {
                 return text.map(Into::into).map_err(|error| RenderError::Outage(error.to_string()));
             }
         }
-        let output = self.fresh_output(recipe).await;
+        let output = self.fresh_output(recipe, rank).await;
         let packed = match output.clone() {
             Ok(text) => Ok(spawn_blocking(move || pack(&text)).await?),
             Err(RenderError::Outage(_)) => return output,
@@ -125,10 +130,10 @@ impl RenderPool {
         self.outputs.get(&(recipe.fingerprint.clone(), retry.clone())).is_some()
     }
 
-    pub(super) async fn fresh_output(&self, recipe: &Arc<RenderRecipe>) -> Output {
+    pub(super) async fn fresh_output(&self, recipe: &Arc<RenderRecipe>, rank: Rank) -> Output {
         let started = Instant::now();
         let tool = recipe.tool.program().unwrap_or("none");
-        let run = process::run(recipe.clone(), self.scratch.clone(), self.limits);
+        let run = process::run(recipe.clone(), self.scratch.clone(), self.limits, rank);
         let output = run.instrument(tracing::info_span!("render", tool)).await;
         metrics::rendered(tool, output.is_ok(), started.elapsed());
         tracing::debug!(source = recipe.details.title, took = ?started.elapsed(), succeeded = output.is_ok(), "rendered");

@@ -17,14 +17,19 @@ use super::error::RenderError;
 use super::stderr::{self, ExitCause};
 use crate::argocd::recipe::{RenderRecipe, Tool};
 use crate::config::Limits;
+use crate::runtime::Rank;
+use crate::telemetry::Backlog;
 
 /// A proxy that cannot be connected to. Helm would otherwise fetch what a chart's schema refers to.
 const NOWHERE: &str = "http://127.0.0.1:0";
+/// A fleet's renders leave the cores to landfall itself and to a lone update's.
+const BULK_NICENESS: i32 = 7;
 
 pub async fn run(
     recipe: Arc<RenderRecipe>,
     scratch: PathBuf,
     limits: Limits,
+    rank: Rank,
 ) -> Result<Arc<str>, RenderError> {
     let Some(program) = recipe.tool.program() else {
         return Ok(recipe
@@ -50,6 +55,7 @@ pub async fn run(
         root: folder.path(),
         folder: &recipe.folder,
         limits,
+        rank,
         deadline: Instant::now() + limits.render_timeout,
     };
     let mut printed = Vec::new();
@@ -83,6 +89,7 @@ struct ToolRun<'a> {
     root: &'a Path,
     folder: &'a str,
     limits: Limits,
+    rank: Rank,
     deadline: Instant,
 }
 
@@ -165,6 +172,10 @@ impl ToolRun<'_> {
                 .stderr(Stdio::piped())
                 .spawn()?,
         ));
+        if let Some(id) = group.id().filter(|_| self.rank.is_bulk() && Backlog::ReconcilesOrRenders.exists())
+        {
+            rustix::process::setpriority_pgrp(Some(id), BULK_NICENESS).ok();
+        }
         #[cfg(target_os = "linux")]
         if let Some(id) = group.id() {
             use rustix::process::{Resource, Rlimit, prlimit};

@@ -105,7 +105,7 @@ impl<'a> RenderSession<'a> {
     pub(super) async fn warm(&mut self, source: usize) -> Result<(), RenderError> {
         let recipe = self.recipe(source).await?;
         if recipe.tool.program().is_some() && !self.pool.has_output(&recipe, &self.input.retry) {
-            self.pool.output(&recipe, &self.input.retry).await?;
+            self.pool.output(&recipe, &self.input.retry, self.rank).await?;
         }
         Ok(())
     }
@@ -277,8 +277,8 @@ impl<'a> RenderSession<'a> {
         for (source, recipe) in &recipes {
             self.hold_permit(*source).await;
             let output = match caching {
-                Caching::Use => self.pool.output(recipe, &self.input.retry).await,
-                Caching::Bypass => self.pool.fresh_output(recipe).await,
+                Caching::Use => self.pool.output(recipe, &self.input.retry, self.rank).await,
+                Caching::Bypass => self.pool.fresh_output(recipe, self.rank).await,
             };
             outputs.push(self.note_outage(output)?);
         }

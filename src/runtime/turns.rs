@@ -30,6 +30,11 @@ impl Rank {
         Self::of_news(crowd, Timestamp::MIN)
     }
 
+    /// Whether it is for 16 images or more, or for nobody.
+    pub fn is_bulk(self) -> bool {
+        self.0 >= Self::of_crowd(16).0
+    }
+
     pub fn has_smaller_crowd(self, other: Self) -> bool {
         self.0 < other.0
     }

@@ -270,6 +270,11 @@ async fn a_fleet_loses_no_record(mut s: Scenario) -> Result<()> {
     ensure!(pod.metric(PUT_OFF).await? > 0.0, "the edit has waited for the whole fleet");
     pod.restart().await?;
 
+    // A fleet's renders yield to the other tests, so each part of them gets a deadline of its own.
+    pod.until_metric("landfall_render_seconds_count", |renders| renders > 0.0).await?;
+    for most in [50.0, 35.0, 20.0] {
+        pod.until_metric(r#"landfall_queue_depth{queue="render"}"#, |depth| depth < most).await?;
+    }
     let others: Vec<Member> = members.into_iter().filter(|member| member.name != edited.name).collect();
     for status in fleet::until(&s.lab, &others, "AwaitingRefresh").await? {
         let write = &status["images"][0]["lastWrite"];
