@@ -8,8 +8,11 @@ plain = .lab/bin/helm template landfall $(1) --namespace argocd > $(2) && sed -i
 
 .PHONY: test demo lab bench corpus fuzz lint released-tests audit generate dist tools
 
+# The simulations need only CPU time, and take what the other tests leave while they wait.
 test: tools .lab/bin/docker-registry .lab/bin/promtool .lab/bin/helm3
-	cargo test --workspace --locked
+	cargo test --workspace --locked --no-run
+	nice -n 19 cargo test --workspace --locked --lib simulation:: & \
+	cargo test --workspace --locked -- --skip simulation::; others=$$?; wait $$! && exit $$others
 
 demo: tools
 	cargo build --locked
