@@ -158,6 +158,16 @@ impl Cluster {
         Ok(())
     }
 
+    /// In Argo CD's namespace.
+    pub async fn secret(&self, name: &str, data: Value) -> Result<()> {
+        let metadata = json!({ "name": name, "namespace": NAMESPACE });
+        self.apply(
+            &json!({ "apiVersion": "v1", "kind": "Secret", "metadata": metadata, "stringData": data })
+                .to_string(),
+        )
+        .await
+    }
+
     /// Applies CRDs, and waits until they are served.
     pub async fn install_crds(&self, path: &std::path::Path) -> Result<()> {
         let path = path.display().to_string();

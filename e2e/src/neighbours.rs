@@ -11,7 +11,7 @@ use tokio::task::JoinSet;
 
 use crate::fleet::{self, Member};
 use crate::git_proxy::{Fault, GitProxy};
-use crate::{Image, Lab, NAMESPACE, REGISTRY, eventually};
+use crate::{Image, Lab, REGISTRY, eventually};
 
 const IMAGES: usize = 40;
 const VALUES_BYTES: usize = 300_000;
@@ -81,10 +81,7 @@ impl Neighbours<'_> {
     pub async fn with_hanging_login(&self, proxy: &GitProxy) -> Result<Member> {
         let name = format!("{}-login", self.of.name);
         let data = json!({ "url": proxy.server.url, "username": "stranger", "password": "unheard" });
-        let metadata = json!({ "name": name, "namespace": NAMESPACE });
-        let secret =
-            json!({ "apiVersion": "v1", "kind": "Secret", "metadata": metadata, "stringData": data });
-        self.lab.cluster.apply(&secret.to_string()).await?;
+        self.lab.cluster.secret(&name, data).await?;
         proxy.set(Fault::Strangers);
         let write_back = json!({ "method": "Git", "git": { "secretRef": { "name": name } } });
         let member = self.member("login", self.of.images.clone(), json!({ "writeBack": write_back }));

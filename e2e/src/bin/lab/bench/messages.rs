@@ -14,10 +14,10 @@ pub async fn measure(fleet: &Workload<'_>, table: &mut Table) -> Result<()> {
     println!("Counting the messages for its landing…");
     let (cluster, chat) = (&fleet.lab.cluster, Receiver::start(Service::GoogleChat).await?);
     let metadata = json!({ "name": "chat", "namespace": NAMESPACE });
-    let secret = json!({ "apiVersion": "v1", "kind": "Secret", "metadata": metadata, "stringData": { "url": chat.url() } });
+    cluster.secret("chat", json!({ "url": chat.url() })).await?;
     let spec = json!({ "type": "GoogleChat", "secretRef": { "name": "chat" } });
     let notifier = json!({ "apiVersion": "landfall.dev/v1alpha1", "kind": "ImageUpdateNotifier", "metadata": metadata, "spec": spec });
-    cluster.apply(&format!("{secret}\n---\n{notifier}")).await?;
+    cluster.apply(&notifier.to_string()).await?;
     cluster.kubectl(&["wait", "iun/chat", "--for=condition=Ready"]).await?;
 
     fleet.roll_out().await?;

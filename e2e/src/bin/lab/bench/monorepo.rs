@@ -3,7 +3,7 @@
 use anyhow::Result;
 use landfall_e2e::fleet::{self, Member};
 use landfall_e2e::git_proxy::GitProxy;
-use landfall_e2e::{NAMESPACE, PASSWORD, USER};
+use landfall_e2e::{PASSWORD, USER};
 use serde_json::json;
 
 use super::table::{Row, Table};
@@ -17,9 +17,7 @@ pub async fn measure(fleet: &Workload<'_>, table: &mut Table) -> Result<()> {
     let (lab, repository) = (fleet.lab, fleet.lab.gitea.repository(NAME));
     let (proxy, http) = (GitProxy::start(&lab.gitea.url).await?, lab.certificates.client()?);
     let data = json!({ "url": proxy.server.url, "username": USER, "password": PASSWORD });
-    let metadata = json!({ "name": NAME, "namespace": NAMESPACE });
-    let secret = json!({ "apiVersion": "v1", "kind": "Secret", "metadata": metadata, "stringData": data });
-    lab.cluster.apply(&secret.to_string()).await?;
+    lab.cluster.secret(NAME, data).await?;
     let write_back = json!({ "method": "Git", "git": { "secretRef": { "name": NAME } } });
     let spec = json!({ "interval": "1h", "preflight": preflight(true), "writeBack": write_back });
     let member = fleet.member(NAME.into(), NAME, &[format!("private/{NAME}")], spec);

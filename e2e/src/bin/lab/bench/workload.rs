@@ -59,13 +59,7 @@ pub fn chart(folder: &str, images: &[String]) -> Vec<(String, String)> {
 impl<'a> Workload<'a> {
     pub async fn new(lab: &'a Lab) -> Result<Self> {
         let data = json!({ "username": USER, "password": PASSWORD, "url": HOST, "pair": format!("{USER}:{PASSWORD}") });
-        let metadata = json!({ "name": "bench", "namespace": NAMESPACE });
-        lab.cluster
-            .apply(
-                &json!({ "apiVersion": "v1", "kind": "Secret", "metadata": metadata, "stringData": data })
-                    .to_string(),
-            )
-            .await?;
+        lab.cluster.secret("bench", data).await?;
         let mut files = Vec::new();
         for index in 0..REPOSITORIES {
             lab.gitea.push(&path(index), "1.0.0", &Image::default()).await?;
