@@ -27,6 +27,7 @@ crate::tests![
 /// What `fill` adds for 1,000 files, compressed.
 const SNAPSHOT_BYTES: usize = 750_000;
 
+const RENDERS: &str = r#"landfall_queue_depth{queue="render"}"#;
 const PUT_OFF: &str = r#"landfall_queue_depth{queue="status"}"#;
 
 /// A policy that has settled, and scans each second.
@@ -267,13 +268,13 @@ async fn a_fleet_loses_no_record(mut s: Scenario) -> Result<()> {
     let edited = eventually("a patch that is not on record", unrecorded).await?;
     edited.patch_application("spec: {source: {helm: {parameters: [{name: i0.tag, value: 1.0.0}]}}}").await?;
     edited.until("reason: EditedElsewhere").await?;
-    ensure!(pod.metric(PUT_OFF).await? > 0.0, "the edit has waited for the whole fleet");
+    ensure!(pod.metric(RENDERS).await? > 16.0, "the edit has waited for the whole fleet");
     pod.restart().await?;
 
     // A fleet's renders yield to the other tests, so each part of them gets a deadline of its own.
     pod.until_metric("landfall_render_seconds_count", |renders| renders > 0.0).await?;
     for most in [50.0, 35.0, 20.0] {
-        pod.until_metric(r#"landfall_queue_depth{queue="render"}"#, |depth| depth < most).await?;
+        pod.until_metric(RENDERS, |depth| depth < most).await?;
     }
     let others: Vec<Member> = members.into_iter().filter(|member| member.name != edited.name).collect();
     for status in fleet::until(&s.lab, &others, "AwaitingRefresh").await? {
