@@ -90,6 +90,8 @@ async fn guide_incident(s: Scenario) -> Result<()> {
     until_row(&s, status, &[&s.name, "Stalled", "Degraded", "landfall explain"]).await?;
     assert_says(&run(&s, history).await?, &["FROM", "1.0.0"]);
 
+    // On the way back, Argo CD can say `Degraded` for a moment. The default lets that pass.
+    s.patch_policy("spec: {degradedFor: null}").await?;
     run(&s, reject).await?;
     run(&s, pin).await?;
     s.until_running("api", &[&s.expand("${IMAGES}/api:1.0.0")]).await?;
